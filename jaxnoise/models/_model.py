@@ -1,0 +1,45 @@
+"""From whatever the user calls a model to a Model."""
+
+import dataclasses
+from typing import Any
+
+import flax.linen as nn
+
+from jaxnoise._errors import InputError
+from jaxnoise.models._interface import Model
+from jaxnoise.models._layers import Network
+from jaxnoise.models._linen import BuiltInModel, LinenModel
+from jaxnoise.models._registry import MAKERS
+
+__all__ = ["Model", "as_model"]
+
+
+def as_model(module: Any, axis_name: str | None = None) -> Model:
+    """Adapt a linen module, an nnx module, or a function from ``rngs`` to an nnx module.
+
+    With ``axis_name``, batch norm takes its statistics over that mapped axis too.
+    """
+    if isinstance(module, Model):
+        return dataclasses.replace(module, axis_name=axis_name)  # type: ignore[type-var]
+    if isinstance(module, Network):
+        return BuiltInModel(module, axis_name)
+    if isinstance(module, nn.Module):
+        return LinenModel(module, axis_name)
+    unbuilt = isinstance(module, type) and issubclass(module, nn.Module)
+    if unbuilt or any(module is maker for maker in MAKERS.values()):
+        raise InputError(
+            f"the model {module.__name__} is not built; call it: {module.__name__}(...)"
+        )
+
+    from flax import nnx
+
+    from jaxnoise.models import _nnx
+
+    if isinstance(module, nnx.Module):
+        return _nnx.from_instance(module, axis_name)
+    if callable(module) and not hasattr(module, "state_dict"):  # Not PyTorch's modules.
+        return _nnx.from_factory(module, axis_name)
+    raise InputError(
+        f"a {type(module).__name__} is not a Flax model; give a linen or nnx module, "
+        "such as jaxnoise.models.resnet18(num_classes=10)"
+    )
