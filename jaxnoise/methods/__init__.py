@@ -1,8 +1,39 @@
 """Ways of training that go beyond a loss, and the interface for writing another."""
 
 from jaxnoise._pytree import pytree
+from jaxnoise.methods._complementary import Complementary
+from jaxnoise.methods._dividemix import DivideMix
+from jaxnoise.methods._elr import ELR
+from jaxnoise.methods._f_divergence import FDivergence
+from jaxnoise.methods._gjs import GJS
 from jaxnoise.methods._interface import Batch, Epoch, Method, Network, Pass
+from jaxnoise.methods._m_correction import MCorrection
+from jaxnoise.methods._mixup import Mixup
+from jaxnoise.methods._nlnl import NLNL
 from jaxnoise.methods._plain import Plain
 from jaxnoise.methods._registry import bind, names
+from jaxnoise.methods._sat import SAT
+from jaxnoise.methods._small_loss import CoTeaching, JoCoR
 
-__all__ = ["Batch", "Epoch", "Method", "Network", "Pass", "Plain", "bind", "names", "pytree"]
+__all__ = [
+    "ELR",
+    "GJS",
+    "NLNL",
+    "SAT",
+    "Batch",
+    "CoTeaching",
+    "Complementary",
+    "DivideMix",
+    "Epoch",
+    "FDivergence",
+    "JoCoR",
+    "MCorrection",
+    "Method",
+    "Mixup",
+    "Network",
+    "Pass",
+    "Plain",
+    "bind",
+    "names",
+    "pytree",
+]
