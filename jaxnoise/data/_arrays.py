@@ -1,0 +1,187 @@
+"""Arrays from Python, ``.npy`` and ``.npz``."""
+
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from jaxnoise._errors import InputError
+from jaxnoise.data._labels import as_labels
+from jaxnoise.data._messages import listed, one_line
+from jaxnoise.data._schema import Schema
+from jaxnoise.data._source import Examples, Source
+
+MAX_UNPACKED_BYTES = 32 * 2**30
+
+_DAMAGE = (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+
+def from_arrays(inputs: object, labels: object, origin: str) -> Examples:
+    try:
+        array = np.asarray(inputs.toarray() if hasattr(inputs, "toarray") else inputs)
+    except ValueError:
+        raise InputError(f"{origin}: the inputs differ in shape; pad them to one shape") from None
+    if array.ndim == 0:
+        raise InputError(
+            f"cannot read data from a value of type {type(inputs).__name__}; give a name, a path, "
+            "a DataFrame or a pair (inputs, labels) of arrays"
+        )
+    values = None if labels is None else labels_for(len(array), labels, origin)
+    return Examples(origin, array, values, np.arange(len(array)))
+
+
+def labels_for(count: int, labels: object, origin: str) -> np.ndarray:
+    values = as_labels(labels, origin)
+    if len(values) != count:
+        raise InputError(
+            f"{origin}: {count:,} inputs but {len(values):,} labels; give one label per input"
+        )
+    return values
+
+
+def read_npy(path: Path) -> np.ndarray:
+    with path.open("rb") as file:
+        return _read_array(file, path.stat().st_size, str(path))
+
+
+def _read_array(file: IO[bytes], size: int, origin: str) -> np.ndarray:
+    """Reads one ``.npy`` stream of ``size`` bytes, trusting its header with no more memory."""
+    npy = np.lib.format
+    try:
+        is_old = npy.read_magic(file) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0)(file)
+        if not dtype.hasobject:
+            if math.prod(shape) * dtype.itemsize > size:
+                raise EOFError("it is cut short")
+            file.seek(0)
+            return npy.read_array(file, allow_pickle=False)
+    except _DAMAGE as error:
+        raise InputError(
+            f"{origin} is not a whole NumPy array ({one_line(error)}); save it again"
+        ) from None
+    raise InputError(
+        f"{origin} holds pickled Python objects, which are never loaded; save it as numbers or "
+        "as text, such as array.astype(str)"
+    )
+
+
+class _Archive(Mapping[str, np.ndarray]):
+    """An ``.npz`` whose arrays are read when they are asked for. Keys are in lower case."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            with zipfile.ZipFile(path) as archive:
+                members = archive.infolist()
+        except _DAMAGE as error:
+            raise InputError(
+                f"{path} is not a whole .npz file ({one_line(error)}); delete it or save it again"
+            ) from None
+        size = sum(member.file_size for member in members)
+        if size > MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"{path} unpacks to {size / 2**30:,.1f} GiB, and the limit is "
+                f"{MAX_UNPACKED_BYTES / 2**30:g} GiB; use fewer rows, or an image folder"
+            )
+        self._members = {m.filename.removesuffix(".npy").lower(): m for m in members}
+
+    def __getitem__(self, key: str) -> np.ndarray:
+        member = self._members[key]
+        with zipfile.ZipFile(self._path) as archive:
+            try:
+                file = archive.open(member)
+            except _DAMAGE as error:
+                raise InputError(f"{self._path}: {one_line(error)}; save it again") from None
+            return _read_array(file, member.file_size, f"{key} in {self._path}")
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._members
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+
+def read_npz(path: Path, name: str | None = None) -> Source:
+    arrays = _Archive(path)
+    keys = {split: (f"x_{split}", f"y_{split}") for split in ("train", "test", "val")}
+    if "x_train" not in arrays:
+        keys["train"] = (next(iter(arrays)) if len(arrays) == 1 else "x", "y")
+    splits = {
+        split: from_arrays(arrays[x], arrays.get(y), f"{x} in {name or path}")
+        for split, (x, y) in keys.items()
+        if x in arrays
+    }
+    if not splits.keys() & {"train", "test"}:
+        raise InputError(
+            f"{path} has the arrays {listed(list(arrays)) or '(none)'}; save it with "
+            "np.savez(path, x_train=..., y_train=...), and perhaps x_test and y_test"
+        )
+    if "val" in splits and "test" not in splits:
+        splits["test"] = splits.pop("val")
+    names = tuple(arrays["class_names"].astype(str).ravel()) if "class_names" in arrays else None
+    return Source(splits, name, names and tuple(map(str, names)), arrays)
+
+
+def prepare(inputs: np.ndarray, origin: str, ids: np.ndarray) -> np.ndarray:
+    """The array in a form that the devices take: uint8, int32 or finite float32."""
+    if inputs.size == 0:
+        raise InputError(f"{origin} is empty: its shape is {inputs.shape}")
+    if inputs.dtype.kind in "USTMmc" or inputs.dtype.names:
+        raise InputError(
+            f"{origin} holds {inputs.dtype} values; give real numbers, or a table or DataFrame"
+        )
+    if inputs.ndim == 1:
+        inputs = inputs[:, None]
+    if inputs.dtype == np.uint8:
+        if inputs.ndim == 3:
+            return inputs[..., None]
+        if inputs.ndim == 4 and inputs.shape[1] in (1, 3) and inputs.shape[3] > 4:
+            return np.ascontiguousarray(inputs.transpose(0, 2, 3, 1))
+        return inputs
+    if inputs.dtype.kind in "iu" and inputs.min() >= -(2**31) and inputs.max() < 2**31:
+        return inputs.astype(np.int32, copy=False)
+    try:
+        with np.errstate(over="ignore"):
+            inputs = inputs.astype(np.float32, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{origin} is not all numbers ({one_line(error)}); give a table or DataFrame"
+        ) from None
+    finite = np.isfinite(inputs).reshape(len(inputs), -1).all(axis=1)
+    if not finite.all():
+        raise InputError(
+            f"{origin} has NaN or infinite values, in rows {listed(ids[~finite])}; fill them in "
+            "or remove those rows"
+        )
+    return inputs
+
+
+def conform(inputs: np.ndarray, schema: Schema, origin: str) -> np.ndarray:
+    """Prepared inputs in the training set's shape and type, where that changes no value."""
+    if (*inputs.shape[1:], 1) == schema.shape or inputs.shape[1:] == (*schema.shape, 1):
+        inputs = inputs.reshape(len(inputs), *schema.shape)
+    if inputs.shape[1:] != schema.shape:
+        wanted = ", ".join(["N", *map(str, schema.shape)])
+        raise InputError(
+            f"{origin} has shape {list(inputs.shape)}; give inputs like the training set's, "
+            f"[{wanted}]"
+        )
+    if inputs.dtype == schema.dtype:
+        return inputs
+    with np.errstate(invalid="ignore"):
+        cast = inputs.astype(schema.dtype)
+    # uint8 images are divided by 255 and others are not, so between them the scale is unknown.
+    other_scale = inputs.ndim == 4 and {inputs.dtype.name, schema.dtype} == {"uint8", "float32"}
+    if other_scale or (cast.dtype.kind != "f" and not np.array_equal(cast, inputs)):
+        raise InputError(
+            f"{origin} holds {inputs.dtype} values and the training set held {schema.dtype}; "
+            "give both the same type and scale"
+        )
+    return cast

@@ -1,0 +1,170 @@
+"""From the columns of a table to features: numbers as they are, categories one-hot."""
+
+import collections
+import re
+
+import numpy as np
+
+from jaxnoise._errors import InputError
+from jaxnoise.data._messages import counted, listed, warn
+from jaxnoise.data._schema import Column
+from jaxnoise.data._table import Table, fold, texts
+
+MAX_CATEGORIES = 100
+_NUMERIC_SHARE = 0.9
+_FEW_VALUES = 20
+_EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", ".", "\u2013", "\u2014"}
+
+_UNITS = re.compile(r"[\s'\u2019$€£¥%]")
+_NUMBER = {
+    ".": re.compile(r"[+-]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d+|(?=\.\d))(\.\d*)?(e[+-]?\d+)?", re.I),
+    ",": re.compile(r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d+|(?=,\d))(,\d*)?(e[+-]?\d+)?", re.I),
+}
+_EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def _bare(cell: str) -> str:
+    """Without currency signs and digit-group spaces, and with a plain minus."""
+    text = _UNITS.sub("", cell).replace("\u2212", "-")
+    return f"-{text[1:-1]}" if text[:1] == "(" and text[-1:] == ")" else text
+
+
+def _decimal_mark(cells: np.ndarray) -> str | None:
+    """The mark of the first cell that only one of the two conventions can read."""
+    if cells.dtype != object:
+        return None
+    for cell in cells:
+        if "." in cell or "," in cell:
+            marks = [mark for mark, number in _NUMBER.items() if number.fullmatch(_bare(cell))]
+            if len(marks) == 1:
+                return marks[0]
+    return None
+
+
+class _Numbers:
+    """Reads a table's columns as float64, with NaN for what is not a number."""
+
+    def __init__(self, table: Table, origin: str) -> None:
+        self._table, self._origin = table, origin
+        self._marks = {name: _decimal_mark(cells) for name, cells in table.columns.items()}
+        marks = set(self._marks.values()) - {None}
+        self._common_mark = marks.pop() if len(marks) == 1 else None
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        cells = self._table.columns[name]
+        mark = self._marks[name] or self._common_mark
+        try:
+            if mark == "," and cells.dtype == object:
+                values = self._parse(name, mark)
+            else:
+                values = cells.astype(np.float64)
+        except ValueError:
+            values = self._parse(name, mark)
+        return np.where(np.abs(values) <= np.finfo(np.float32).max, values, np.nan)
+
+    def _parse(self, name: str, mark: str | None) -> np.ndarray:
+        cells = self._table.columns[name].tolist()
+        bare = {cell: _bare(cell) for cell in dict.fromkeys(cells)}
+        if mark is None:
+            unsure = next((t for t in bare.values() if "," in t and _EITHER_MARK.fullmatch(t)), "")
+            mark = "," if unsure else "."
+            if unsure:
+                warn(
+                    f"{self._origin}: {unsure} in column {name!r} is read as a decimal; if the "
+                    "comma separates thousands, save the column without it"
+                )
+        number, group = _NUMBER[mark], "," if mark == "." else "."
+        values = {
+            cell: float(text.replace(group, "").replace(mark, "."))
+            for cell, text in bare.items()
+            if number.fullmatch(text)
+        }
+        return np.array([values.get(cell, np.nan) for cell in cells])
+
+
+def _categories(cells: np.ndarray) -> list[str]:
+    written = texts(cells)
+    folded = {cell: fold(cell) for cell in set(written)}
+    return [folded[cell] for cell in written]
+
+
+def _strays(cells: np.ndarray, values: np.ndarray) -> list[str]:
+    """The cells that are neither numbers nor empty."""
+    return [cell for cell in _categories(cells[np.isnan(values)]) if cell not in _EMPTY]
+
+
+def fit_columns(table: Table, origin: str) -> tuple[Column, ...]:
+    """Decides how each column is encoded, and names those that are left out."""
+    numbers, columns, left_out = _Numbers(table, origin), [], []
+    for name, cells in table.columns.items():
+        values = numbers[name]
+        known = values[~np.isnan(values)]
+        strays = _strays(cells, values)
+        if not len(known) and not strays:
+            left_out.append(f"{name!r} (empty)")
+        elif cells.dtype == bool or len(known) < _NUMERIC_SHARE * (len(known) + len(strays)):
+            counts = collections.Counter(filter(None, _categories(cells)))
+            if len(counts) > max(_FEW_VALUES, counts.total() / 2):
+                left_out.append(f"{name!r} (text that differs in most rows)")
+                continue
+            common = sorted(counts, key=lambda value: (-counts[value], value))[:MAX_CATEGORIES]
+            columns.append(Column(name, categories=tuple(sorted(common))))
+        elif name.startswith(("Unnamed: 0", "__index_level_")) and _is_index(values):
+            left_out.append(f"{name!r} (row numbers)")
+        else:
+            columns.append(Column(name, fill=float(np.median(known))))
+    if not columns:
+        reason = f"only {listed(left_out)}" if left_out else "none besides the label and id"
+        raise InputError(
+            f"{origin} has no feature columns: {reason}; add numbers, categories or image paths"
+        )
+    if left_out:
+        warn(f"{origin}: left out {counted(len(left_out), 'column')}: {listed(left_out)}")
+    return tuple(columns)
+
+
+def _is_index(values: np.ndarray) -> bool:
+    return len(np.unique(values)) == len(values) and bool((values % 1 == 0).all())
+
+
+def encode(table: Table, columns: tuple[Column, ...], origin: str, ids: np.ndarray) -> np.ndarray:
+    """float32 ``[rows, features]``. Columns are found by name, and others are ignored."""
+    headers = {column.name: table.find(column.name) for column in columns}
+    if missing := [repr(name) for name, header in headers.items() if header is None]:
+        raise InputError(
+            f"{origin} lacks {counted(len(missing), 'column')} that the training set had: "
+            f"{listed(missing)}; add them, even if empty"
+        )
+    numbers, features, imputed, unseen = _Numbers(table, origin), [], [], []
+    for column in columns:
+        header = str(headers[column.name])
+        cells = table.columns[header]
+        if column.categories is None:
+            values = numbers[header]
+            absent = np.isnan(values)
+            features.append(np.where(absent, column.fill, values).astype(np.float32)[:, None])
+            stray = "".join(f", such as {text!r}" for text in _strays(cells, values)[:1])
+            how = f"median {column.fill:g}{stray}"
+        else:
+            written = np.array(_categories(cells), object)
+            position = {category: i for i, category in enumerate(column.categories)}
+            codes = np.array([position.get(cell, -1) for cell in written], int)
+            features.append(codes[:, None] == np.arange(len(position)))
+            absent, how = written == "", "no category"
+            if others := sorted(set(written[(codes < 0) & ~absent])):
+                unseen.append(f"{header!r} ({listed([repr(value) for value in others], 3)})")
+        if absent.any():
+            imputed.append(f"{header!r} (id {listed(ids[absent], 5)}: {how})")
+    if imputed:
+        warn(f"{origin}: imputed empty or unreadable cells in {listed(imputed)}")
+    if unseen:
+        warn(f"{origin}: new or rare values count as no category in {listed(unseen)}")
+    return np.concatenate(features, axis=1, dtype=np.float32)
+
+
+def as_array(table: Table, origin: str) -> np.ndarray:
+    """The columns in their order, for a training set that was an array and so had no names."""
+    if not table.columns:
+        raise InputError(f"{origin} has no feature columns")
+    numbers = _Numbers(table, origin)
+    return np.stack([numbers[name] for name in table.columns], axis=1)

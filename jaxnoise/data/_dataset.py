@@ -1,0 +1,127 @@
+"""A data set in memory or streamed from disk, ready to train on."""
+
+import dataclasses
+import hashlib
+import json
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jaxnoise._errors import InputError
+from jaxnoise.data._schema import Label, Schema
+from jaxnoise.data._stream import ImageFiles
+from jaxnoise.data._table import Table, texts
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+_FEATURES_SHOWN = 12
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Inputs and their labels. ``load`` makes one.
+
+    Attributes:
+        inputs: An array ``[N, ...]``, or ``ImageFiles`` if the images are streamed.
+        labels: int32 positions in ``classes``, ``[N]``, or None if there are no labels.
+        schema: The class map and how the inputs were read.
+        ids: What the user knows each example by: row number, ``id`` cell or relative path.
+        true_labels: The clean labels, if ``labels`` are a noisy version of them.
+        name: The named set or published layout that this is, if any.
+        table: For a table, its feature columns as the user wrote them.
+    """
+
+    inputs: np.ndarray | ImageFiles
+    labels: np.ndarray | None
+    schema: Schema
+    ids: np.ndarray
+    true_labels: np.ndarray | None = None
+    name: str | None = None
+    table: Table | None = None
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.schema.classes
+
+    @property
+    def num_classes(self) -> int:
+        return len(self.schema.classes)
+
+    @property
+    def is_images(self) -> bool:
+        """Whether the inputs are ``[N, H, W, C]`` with at most four channels."""
+        return len(self.inputs.shape) == 4 and self.inputs.shape[-1] <= 4
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __repr__(self) -> str:
+        inputs = f"{self.inputs.dtype}{list(self.inputs.shape)}"
+        return f"Dataset(inputs={inputs}, num_classes={self.num_classes}, name={self.name!r})"
+
+    def take(self, rows: ArrayLike | slice) -> "Dataset":
+        """The examples at these positions (or under this mask), with their ids and schema."""
+        index = np.arange(len(self))[rows if isinstance(rows, slice) else np.asarray(rows)]
+        return dataclasses.replace(
+            self,
+            inputs=self.inputs.take(index, axis=0),
+            labels=None if self.labels is None else self.labels[index],
+            ids=self.ids[index],
+            true_labels=None if self.true_labels is None else self.true_labels[index],
+            table=None if self.table is None else self.table.take(index),
+        )
+
+    def fingerprint(self) -> str:
+        """A digest of the inputs and labels that does not depend on where the files lie."""
+        described = [self.inputs.shape, str(self.inputs.dtype), self.classes]
+        digest = hashlib.sha256(json.dumps(described).encode())
+        if isinstance(self.inputs, ImageFiles):
+            digest.update(self.inputs._digest())
+        else:
+            digest.update(np.ascontiguousarray(self.inputs).data)
+        if self.labels is not None:
+            digest.update(np.ascontiguousarray(self.labels, np.int32).data)
+        return digest.hexdigest()[:16]
+
+    def picture(self, row: int, size: int) -> "Image.Image":
+        """The image at a position, with ``size`` pixels on its longer side."""
+        from PIL import Image, ImageOps
+
+        if not self.is_images:
+            raise InputError("these inputs are not images; show them with cells()")
+        pixels = self.inputs[row]
+        if pixels.dtype != np.uint8:
+            low, high = float(pixels.min()), float(pixels.max())
+            pixels = ((pixels - low) * (255 / (high - low or 1))).round().astype(np.uint8)
+        image = Image.fromarray(pixels[..., :3] if pixels.shape[-1] >= 3 else pixels[..., 0])
+        enlarged = size > max(image.size)
+        resample = Image.Resampling.NEAREST if enlarged else Image.Resampling.LANCZOS
+        return ImageOps.contain(image, (size, size), resample)
+
+    def cells(self, rows: ArrayLike) -> tuple[list[str], list[list[str]]]:
+        """Column names and the text of these rows: a table's cells, or the first features."""
+        index = np.asarray(rows, np.int64)
+        if self.table is not None:
+            columns = {name: texts(cells[index]) for name, cells in self.table.columns.items()}
+            return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
+        width = min(int(np.prod(self.inputs.shape[1:])), _FEATURES_SHOWN)
+        form = ".4g" if self.inputs.dtype.kind == "f" else "d"
+        values = [np.ravel(self.inputs[row])[:width].tolist() for row in index]
+        return [f"x{i}" for i in range(width)], [[format(x, form) for x in row] for row in values]
+
+
+@dataclasses.dataclass(frozen=True)
+class Splits:
+    """What ``load`` gives. All splits share the training set's schema.
+
+    Attributes:
+        train: The training set.
+        test: The test set, if there is one.
+        others: Further sets to evaluate on, by name, such as ``"val"`` or ``"ilsvrc12"``.
+    """
+
+    train: Dataset
+    test: Dataset | None = None
+    others: dict[str, Dataset] = dataclasses.field(default_factory=dict)

@@ -1,0 +1,121 @@
+"""The class map: from the user's own label values to positions."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from jaxnoise._errors import InputError
+from jaxnoise.data._messages import counted, listed
+from jaxnoise.data._schema import Label
+
+MAX_CLASSES = 25_000
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]*)[.,]0+")
+
+
+def as_labels(values: object, origin: str) -> np.ndarray:
+    """A vector of integers, or of Python values with None where a label is missing."""
+    if hasattr(values, "isna"):  # pandas has missing values of its own.
+        values = values.to_numpy(object, na_value=None)  # type: ignore[attr-defined]
+    # Made from a list, an array would turn the NaN in ["cat", nan] into text.
+    labels = np.asarray(values, object if isinstance(values, list | tuple) else None)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim != 1:
+        raise InputError(
+            f"{origin}: the labels have shape {labels.shape}; give one label per example "
+            "(for one-hot rows, labels.argmax(1))"
+        )
+    if labels.dtype.kind in "iu":
+        return labels
+    if labels.dtype.kind not in "OSb":
+        labels = labels.astype(str if labels.dtype.kind in "Mm" else labels.dtype)
+    return np.array([_plain(value) for value in labels.tolist()], object)
+
+
+def _plain(value: object) -> Label | None:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if isinstance(value, float):
+        return None if not np.isfinite(value) else int(value) if value.is_integer() else value
+    if value is None or isinstance(value, int):
+        return value
+    return str(value) if str(value).strip() else None
+
+
+def from_text(cells: Sequence[str]) -> np.ndarray:
+    """Labels or ids from text. They become integers only if all would be written back alike."""
+    if all(_INTEGER.fullmatch(cell) for cell in set(cells) - {""}):
+        return np.array([int(cell) if cell else None for cell in cells], object)
+    return np.array([cell or None for cell in cells], object)
+
+
+def is_missing(labels: np.ndarray) -> np.ndarray:
+    return np.array([label is None for label in labels.tolist()], bool)
+
+
+def spelling(label: object) -> str:
+    """What two spellings of one label share: ``"Cat"`` and ``"cat "``, or ``1`` and ``"1.0"``."""
+    text = " ".join(unicodedata.normalize("NFC", str(label)).split())
+    if whole := _WHOLE.fullmatch(text):
+        return whole[1]
+    return text if len(text) == 1 else text.casefold()  # "a" and "A" are classes of letters.
+
+
+def find_classes(labels: np.ndarray, origin: str, also: Iterable[Label] = ()) -> tuple[Label, ...]:
+    """The distinct labels, sorted, with any of ``also``. Refuses what cannot be a class map."""
+    distinct = set(labels.tolist())
+    if len(distinct) > MAX_CLASSES:
+        raise InputError(
+            f"{origin} has {len(distinct):,} different labels, and the limit is {MAX_CLASSES:,} "
+            "classes; check that these are the class labels"
+        )
+    if len(distinct) < 2:
+        found = f"only one class, {distinct.pop()!r}" if distinct else "no labelled examples"
+        raise InputError(f"{origin} has {found}; training needs at least two classes")
+    if len(labels) >= 50 and len(distinct) > 0.9 * len(labels):
+        raise InputError(
+            f"{origin} has {len(distinct):,} different labels in {len(labels):,} examples, like "
+            "ids or measurements; give class labels"
+        )
+    classes = sorted(distinct.union(also), key=lambda label: (isinstance(label, str), label))
+    seen: dict[str, Label] = {}
+    for label in classes:
+        other = seen.setdefault(spelling(label), label)
+        if other is not label:
+            raise InputError(
+                f"{origin} has the labels {other!r} and {label!r}, which differ only in how they "
+                "are written; spell them alike if they are one class, or rename one"
+            )
+    return tuple(classes)
+
+
+def respell(labels: np.ndarray, classes: Iterable[Label]) -> np.ndarray:
+    """Writes each label the way its class does, if it has one."""
+    known = {spelling(label): label for label in classes if label is not None}
+    values = labels.tolist()
+    spelt = {v: known.get(spelling(v), v) for v in set(values) if v is not None}
+    return np.array([spelt.get(value) for value in values], object)
+
+
+def positions(
+    labels: np.ndarray, classes: Sequence[Label], origin: str, ids: np.ndarray
+) -> np.ndarray:
+    """Each label's position in ``classes``, as int32."""
+    known = {spelling(label): position for position, label in enumerate(classes)}
+    values = labels.tolist()
+    position = {value: known.get(spelling(value), -1) for value in set(values)}
+    encoded = np.array([position[value] for value in values], np.int32)
+    outside = np.flatnonzero(encoded < 0)
+    if len(outside):
+        raise InputError(
+            f"{origin}: the label {values[outside[0]]!r} (id {ids[outside[0]]}) is not among the "
+            f"training classes ({listed([repr(label) for label in classes])}); mend or remove "
+            f"{counted(len(outside), 'such example')}"
+        )
+    return encoded

@@ -1,0 +1,73 @@
+"""Choosing the reader for what the user gave."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxnoise._errors import InputError, unknown
+from jaxnoise.data import _images, _table
+from jaxnoise.data._arrays import from_arrays, labels_for, read_npy, read_npz
+from jaxnoise.data._named import names, read_named
+from jaxnoise.data._source import Examples, Source
+from jaxnoise.data._stream import ImageFiles
+from jaxnoise.data._tabular import from_table
+
+
+def read(source: Any, label_column: str, *, labelled: bool) -> Source:
+    """Finds the examples in a source. Unless ``labelled``, a folder needs no class folders."""
+    if isinstance(source, str) and source in names():
+        return read_named(source)
+    if isinstance(source, str) and source.startswith("tfds:"):
+        from jaxnoise.data._tfds import read_tfds
+
+        return read_tfds(source.removeprefix("tfds:"))
+    if isinstance(source, str | os.PathLike):
+        try:
+            return _read_path(source, label_column, labelled)
+        except OSError as error:
+            raise InputError(f"cannot read {error.filename or source}: {error.strerror}") from None
+    return Source({"train": _from_python(source, label_column)})
+
+
+def _from_python(source: Any, label_column: str) -> Examples:
+    inputs, labels = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
+    if not hasattr(inputs, "columns"):
+        return from_arrays(inputs, labels, "the array")
+    examples = from_table(_table.from_frame(inputs), "the DataFrame", label_column, Path.cwd())
+    if labels is None:
+        return examples
+    return dataclasses.replace(examples, labels=labels_for(len(inputs), labels, examples.origin))
+
+
+def _read_path(source: str | os.PathLike[str], label_column: str, labelled: bool) -> Source:
+    path = Path(source).expanduser()
+    name = path.name.lower()
+    if not os.fspath(source) or not path.exists():
+        if isinstance(source, str) and source == path.stem:
+            raise InputError(
+                f"{unknown('data set', source, names())}; or give tfds:NAME, a file or a folder"
+            )
+        raise InputError(f"no such file or folder: {path}")
+    if path.is_dir():
+        from jaxnoise.data._folders import read_folder, read_images
+        from jaxnoise.data._layouts import read_layout
+
+        return read_layout(path) or (read_folder(path) if labelled else read_images(path))
+    if name.endswith(".npz"):
+        return read_npz(path)
+    if name.endswith(".npy"):
+        examples = from_arrays(read_npy(path), None, str(path))
+    elif name.endswith(_table.SUFFIXES):
+        examples = from_table(_table.read_table(path), str(path), label_column, path.parent)
+    elif name.endswith(_images.SUFFIXES):
+        ids = np.array([path.name])
+        examples = Examples(str(path), ImageFiles(ids, path.absolute().parent.joinpath), None, ids)
+    else:
+        raise InputError(
+            f"cannot tell what {path} holds from its name; give an .npz, .npy, .csv, .tsv, "
+            ".parquet or .xlsx file, or a folder of images"
+        )
+    return Source({"train": examples})

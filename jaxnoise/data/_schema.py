@@ -1,0 +1,66 @@
+"""What a run stores about its data, so that new inputs are read the same way."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+Label = str | int | float | bool
+
+
+@dataclasses.dataclass(frozen=True)
+class Column:
+    """How a column of a table becomes features.
+
+    Attributes:
+        name: Its header.
+        fill: For a numeric column, what stands in for an empty cell.
+        categories: For a categorical column, the values that get a one-hot feature.
+    """
+
+    name: str
+    fill: float = 0.0
+    categories: tuple[str, ...] | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Schema:
+    """The class map and the preprocessing: all that is needed to read new inputs.
+
+    Attributes:
+        classes: The user's own label values. A label in a ``Dataset`` is a position in here.
+        shape: The shape of one input, as read.
+        dtype: The NumPy name of its type.
+        class_names: A name to display for each class, if the source gives them.
+        columns: For a table, the columns that are features, and their encoding.
+        label_column: The column that holds the labels in a table.
+        image_size: The side that photos were resized and cropped to, if they were.
+        backbone: The frozen pretrained network that turns the images into features, if any.
+    """
+
+    classes: tuple[Label, ...]
+    shape: tuple[int, ...]
+    dtype: str
+    class_names: tuple[str, ...] | None = None
+    columns: tuple[Column, ...] | None = None
+    label_column: str = "label"
+    image_size: int | None = None
+    backbone: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        """The schema as dicts, lists and scalars, equal to what ``json`` reads back."""
+        fields = _swap(dataclasses.asdict(self), tuple, list)
+        if self.columns is not None:
+            fields["columns"] = [_swap(column, tuple, list) for column in fields["columns"]]
+        return fields
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Schema":
+        """The inverse of ``to_json``."""
+        fields = _swap(fields, list, tuple)
+        if fields.get("columns") is not None:
+            fields["columns"] = tuple(Column(**_swap(c, list, tuple)) for c in fields["columns"])
+        return cls(**fields)
+
+
+def _swap(fields: Mapping[str, Any], old: type, new: type) -> dict[str, Any]:
+    return {key: new(value) if isinstance(value, old) else value for key, value in fields.items()}

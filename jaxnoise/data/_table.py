@@ -1,0 +1,146 @@
+"""Reading tables: CSV, TSV and Parquet by DuckDB, xlsx by openpyxl, and DataFrames."""
+
+import collections
+import dataclasses
+import glob
+import itertools
+import unicodedata
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxnoise._errors import InputError
+from jaxnoise.data._messages import one_line
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".xlsm")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Table:
+    """Named columns. Each holds numbers, booleans, or text that is ``""`` in an empty cell."""
+
+    columns: dict[str, np.ndarray]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def take(self, rows: np.ndarray, axis: int = 0) -> "Table":
+        return Table({name: cells.take(rows, axis) for name, cells in self.columns.items()})
+
+    def find(self, name: str) -> str | None:
+        """The header that matches a name, whatever its letter case and spacing."""
+        if name in self.columns:
+            return name
+        return next((header for header in self.columns if fold(header) == fold(name)), None)
+
+    def without(self, *names: str | None) -> "Table":
+        return Table({name: cells for name, cells in self.columns.items() if name not in names})
+
+
+def fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def texts(cells: np.ndarray) -> list[str]:
+    if cells.dtype == object:
+        return cells.tolist()
+    return [_text(cell) for cell in cells]
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float | np.floating):
+        return "" if np.isnan(cell) else str(cell).removesuffix(".0")
+    return "" if cell is None else str(cell).strip()
+
+
+def _column(cells: Sequence[object] | np.ndarray) -> np.ndarray:
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iufb" and not np.ma.is_masked(cells):
+        return np.asarray(cells)
+    values = cells.tolist() if isinstance(cells, np.ndarray) else cells
+    return np.array([v.strip() if type(v) is str else _text(v) for v in values], object)
+
+
+def from_frame(frame: Any) -> Table:
+    """From a pandas DataFrame."""
+    columns = [
+        cells.to_numpy(object, na_value=None) if cells.dtype.kind not in "iufb" or cells.hasnans
+        else cells.to_numpy()
+        for _, cells in frame.items()
+    ]  # fmt: skip
+    return _named(list(map(str, frame.columns)), list(map(_column, columns)), "the DataFrame")
+
+
+def read_table(path: Path) -> Table:
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        columns = _query(path, "read_parquet(?, hive_partitioning = false)")
+        return _named(list(columns), list(columns.values()), str(path))
+    if suffix in (".xlsx", ".xlsm"):
+        return _below_header(_read_sheet(path), str(path))
+    reader = (
+        "read_csv(?, all_varchar = true, header = false, hive_partitioning = false, comment = '', "
+        "sample_size = -1)"
+    )
+    return _below_header(list(_query(path, reader).values()), str(path))
+
+
+def _query(path: Path, reader: str) -> dict[str, np.ndarray]:
+    import duckdb
+
+    offline: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+    }
+    try:
+        with duckdb.connect(config=offline) as database:
+            pattern = glob.escape(str(path.absolute()))
+            columns = database.execute(f"FROM {reader}", [pattern]).fetchnumpy()
+    except duckdb.Error as error:
+        raise InputError(
+            f"cannot read {path} as a table ({one_line(error)}); save it as UTF-8 CSV with the "
+            "same number of cells in every row, or as Parquet or xlsx"
+        ) from None
+    return {name: _column(np.asanyarray(cells)) for name, cells in columns.items()}
+
+
+def _read_sheet(path: Path) -> list[np.ndarray]:
+
+    import openpyxl
+
+    try:
+        with path.open("rb") as file, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # About styles and other things that are not cells.
+            sheet = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets[0]
+            sheet.reset_dimensions()  # Some programs write a wrong size.
+            rows = [row for row in sheet.values if any(cell is not None for cell in row)]
+    except Exception as error:  # openpyxl passes on whatever zip and XML readers raise.
+        raise InputError(
+            f"cannot read {path} as a workbook ({one_line(error)}); save it as xlsx or CSV"
+        ) from None
+    return [_column(cells) for cells in itertools.zip_longest(*rows)]
+
+
+def _below_header(columns: list[np.ndarray], origin: str) -> Table:
+    """Drops blank rows, and takes the first row that is more than a title as the header."""
+    filled = sum((cells != "" for cells in columns), np.zeros(1, int))
+    rows = np.flatnonzero(filled)
+    if len(rows):
+        rows = rows[np.argmax(filled[rows] > filled.max() / 2) :]
+    if len(rows) < 2:
+        raise InputError(f"{origin} has no rows of data; it needs a header and a row per example")
+    return _named([c[rows[0]] for c in columns], [c[rows[1:]] for c in columns], origin)
+
+
+def _named(headers: list[str], columns: list[np.ndarray], origin: str) -> Table:
+    named = [
+        (header.strip() or f"Unnamed: {position}", cells)  # As pandas calls it.
+        for position, (header, cells) in enumerate(zip(headers, columns, strict=True))
+        if header.strip() or any(texts(cells))
+    ]
+    for header, count in collections.Counter(name for name, _ in named).items():
+        if count > 1:
+            raise InputError(f"{origin} has {count} columns called {header!r}; rename them")
+    return Table(dict(named))
