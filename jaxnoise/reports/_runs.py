@@ -1,0 +1,88 @@
+"""The page that compares runs."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jaxnoise._errors import InputError
+from jaxnoise.reports._curves import curves
+from jaxnoise.reports._page import write_page
+
+if TYPE_CHECKING:
+    from jaxnoise.training._run import Run
+
+_ABSENT = "\N{EN DASH}"
+
+
+def write_runs(runs: Run | Iterable[Run] | Mapping[str, Run], path: str | os.PathLike[str]) -> None:
+    """Write one offline page of the runs' results, the settings that differ, and their curves.
+
+    Args:
+        runs: One run, several (named after their folders), or a mapping from name to run.
+        path: The HTML file to write.
+    """
+    named = _by_name(runs)
+    if not named:
+        raise InputError("there are no runs to report; pass at least one")
+    # The data's fingerprint stands for the schema, which can list thousands of classes.
+    configs = [{**run.config, "schema": {}} for run in named.values()]
+    settings = _side_by_side(configs)
+    results = _side_by_side([run.result or {} for run in named.values()])
+    shown = {name: [_text(value) for value in row] for name, row in settings.items()}
+    write_page(
+        "runs.html",
+        path,
+        labels=list(named),
+        results={name: [_result(name, value) for value in row] for name, row in results.items()},
+        differing={name: row for name, row in shown.items() if len(set(row)) > 1},
+        common={name: row[0] for name, row in shown.items() if set(row) == {row[0]} - {_ABSENT}},
+        page={"curves": curves(named)},
+    )
+
+
+def _by_name(runs: Run | Iterable[Run] | Mapping[str, Run]) -> dict[str, Run]:
+    if isinstance(runs, Mapping):
+        return {str(name): run for name, run in runs.items()}
+    listed = list(runs) if isinstance(runs, Iterable) else [runs]
+    folders = [
+        Path(run.workdir).resolve().parts if run.workdir else (f"run {number}",)
+        for number, run in enumerate(listed, 1)
+    ]
+    # As few trailing folders as tell the runs apart: ce/seed0 and gce/seed0.
+    depth = 1
+    while len({parts[-depth:] for parts in folders}) < len(set(folders)):
+        depth += 1
+    return {
+        Path(*parts[-depth:]).as_posix(): run for parts, run in zip(folders, listed, strict=True)
+    }
+
+
+def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _side_by_side(trees: list[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """Each dotted name's value in every tree, or None."""
+    columns = [dict(_flatten(tree)) for tree in trees]
+    names = sorted({name for column in columns for name in column})
+    return {name: [column.get(name) for column in columns] for name in names}
+
+
+def _text(value: Any) -> str:
+    if value is None:
+        return _ABSENT
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _result(name: str, value: Any) -> str:
+    if not isinstance(value, float):
+        return _text(value)
+    return f"{value:.2%}" if name.endswith(("accuracy", "rate")) else f"{value:.5g}"
