@@ -1,0 +1,1 @@
+"""The papers' tables and figures, and benchmarks, written over jaxnoise's public names."""

@@ -1,0 +1,94 @@
+"""Experiments of our own, which no paper has. All but the first are at a reduced size."""
+
+import dataclasses
+from typing import Any
+
+from experiments._apl import lines
+from experiments._complementary import FORMS, in_form
+from experiments._experiment import Cell, Entry, Experiment, Table, learning_curves, table_of
+from experiments._methods import METHODS
+
+FITTED = ("accuracy", "right-labels-fitted", "wrong-labels-fitted")
+WITHOUT_DGCE = ("NLNL", "M-correction")
+
+
+def small_cifar10(epochs: int, settings: dict[str, Any], **damage: Any) -> dict[str, Cell]:
+    """Table 1's recipe with a small network, and no augmentation so that it can memorise."""
+    settings = {"transform.crop_padding": 0, "transform.flip": False, **settings}
+    cell = Cell("cifar10", "dgce-cifar10", model="cnn4", epochs=epochs, settings=settings, **damage)
+    return {
+        row: dataclasses.replace(cell, loss=row.lower(), reduced=True)
+        for row in ("CE", "GCE", "DGCE")
+    }
+
+
+def fashion_cells() -> dict[str, Cell]:
+    def cell(method: str | None = None, loss: str | None = None) -> Cell:
+        settings: dict[str, Any] = {"data.limit": 10_000}
+        if method in ("coteaching", "jocor"):
+            settings["method.noise_rate"] = 0.4
+        noise = "symmetric:0.4"
+        return Cell(
+            "fashion_mnist", "small-images", loss, method, noise, settings=settings, reduced=True
+        )
+
+    cells = {"CE": cell(loss="ce"), "DGCE": cell(loss="dgce")}
+    augmented = {**cells["CE"].settings, "transform.crop_padding": 2, "transform.flip": True}
+    cells["CE (crop and flip)"] = dataclasses.replace(
+        cells["CE"], settings=augmented, variant="crop"
+    )
+    for row, method in METHODS.items():
+        cells[row] = cell(method)
+        if row not in WITHOUT_DGCE:
+            cells[f"{row}+DGCE"] = cell(method, "dgce")
+    return cells | {row: in_form(cell(), row) for row in FORMS}
+
+
+MNIST = lines("mnist", "CE", "GCE", "SCE", "NCE+RCE", "DGCE")
+FIGURE_1 = small_cifar10(60, {"data.limit": 25_000}, noise="symmetric_inclusive:0.6")
+CIFAR_10N = small_cifar10(30, {}, labels="worst")
+BACKDOOR = small_cifar10(30, {"backdoor.target": 7}, backdoor="local:0.002")
+
+EXPERIMENTS = (
+    Experiment(
+        "mnist-dgce",
+        "DGCE on MNIST",
+        "q from 0.6 to 1.5 at 60% symmetric noise, under Ma et al.'s full protocol. No value is "
+        "published. The other rows are `apl-table2`'s, which runs them.",
+        (Table(tuple(Entry(row, "sym60", cell) for row, cell in MNIST.items())),),
+        borrowed_rows=("CE", "GCE", "SCE", "NCE+RCE"),
+    ),
+    Experiment(
+        "reduced-figure1",
+        "Reduced: learning and memorising on CIFAR-10",
+        "The DGCE paper's Figure 1 at a small size: `cnn4` for 60 epochs on 25,000 images without "
+        "augmentation, at 60% inclusive symmetric noise. The optimizer, GCE (q = 0.9) and DGCE "
+        "(0.8 to 2) are as in its Table 1, not tuned for this network.",
+        (table_of(FIGURE_1, FITTED),),
+        learning_curves(FIGURE_1),
+    ),
+    Experiment(
+        "reduced-cifar10n",
+        "Reduced: human label noise on CIFAR-10N",
+        "The same, for 30 epochs on all 50,000 images with the worst labels of CIFAR-10N (Wei et "
+        "al., 2022), of which 40% are wrong. The data set's file needs them as `y_train_worst`.",
+        (table_of(CIFAR_10N, FITTED),),
+        learning_curves(CIFAR_10N),
+    ),
+    Experiment(
+        "reduced-backdoor",
+        "Reduced: the local backdoor trigger on CIFAR-10",
+        "The same, for 30 epochs on all 50,000 images, of which 100 get the trigger and the label "
+        "7. The other labels are clean.",
+        (table_of(BACKDOOR, ("local-accuracy", "local-success")),),
+    ),
+    Experiment(
+        "methods-fashion",
+        "Reduced: every method on Fashion-MNIST",
+        "The `small-images` recipe: `cnn4` for 30 epochs on 10,000 images, at 40% symmetric noise. "
+        "Only GJS, DivideMix and CL (the complementary losses) crop and flip, so compare those "
+        "with the CE that does too. Co-teaching and JoCoR are told the noise rate. Times include "
+        "compilation.",
+        (table_of(fashion_cells()),),
+    ),
+)
