@@ -153,7 +153,7 @@ class ImageFiles:
 
     def _sample(self) -> list[str]:
         rows = np.linspace(0, len(self) - 1, min(len(self), _SAMPLED)).astype(int)
-        return self._names[rows].tolist()
+        return self._names[rows].astype(str).tolist()
 
     def _sampled_sizes(self) -> Iterator[tuple[int, int]]:
         """Width and height of a sample of the images. Refuses a set with nothing readable."""
@@ -171,7 +171,7 @@ class ImageFiles:
 
     def _digest(self) -> bytes:
         """Of every name and a sample of the contents: reading a million files takes too long."""
-        digest = hashlib.sha256("\n".join(self._names.tolist()).encode(errors="backslashreplace"))
+        digest = hashlib.sha256(ascii(self._names.tolist()).encode())
         for name in self._sample():
             file = self._locate(name)
             with contextlib.suppress(OSError):  # It is reported when a batch needs it.

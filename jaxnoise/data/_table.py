@@ -51,6 +51,8 @@ def texts(cells: np.ndarray) -> list[str]:
 
 
 def _text(cell: object) -> str:
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors="replace")
     if isinstance(cell, float | np.floating):
         return "" if np.isnan(cell) else str(cell).removesuffix(".0")
     return "" if cell is None else str(cell).strip()
@@ -71,6 +73,11 @@ def from_frame(frame: Any) -> Table:
         for _, cells in frame.items()
     ]  # fmt: skip
     return _named(list(map(str, frame.columns)), list(map(_column, columns)), "the DataFrame")
+
+
+def from_records(records: Sequence[dict[str, object]], origin: str) -> Table:
+    headers = list(records[0])
+    return _named(headers, [_column([row[name] for row in records]) for name in headers], origin)
 
 
 def read_table(path: Path) -> Table:
