@@ -1,0 +1,185 @@
+"""Turns a name or a function, and settings, into a Loss."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+from jaxnoise._clock import is_scheduled
+from jaxnoise._errors import InputError, lookup, unknown
+from jaxnoise._ranges import ANY, COUNT, NON_NEGATIVE, real, whole
+from jaxnoise.losses import _settings
+from jaxnoise.losses._basic import gce
+from jaxnoise.losses._digest import function_name
+from jaxnoise.losses._loss import Loss, Program
+from jaxnoise.losses._table import BINDABLE, RANGES, Entry, parameters
+from jaxnoise.losses._wrappers import WRAPPERS
+from jaxnoise.schedules import Cosine, Schedule
+
+LossLike = str | Callable[..., jax.Array] | Loss
+
+_PAPER_SPELLING = {"A": "log_zero", "t": "order"}
+_TIMING = ("epochs", "steps_per_epoch", "epoch")
+
+
+def bind(loss: LossLike, /, **settings: Any) -> Loss:
+    """Give a loss its settings, and check them.
+
+    Args:
+        loss: One of ``names()``; a function of this package; a ``Loss`` whose settings are to
+            change; or your own ``f(logits, labels, **settings)``, which gives one value per
+            example. Yours need only handle integer labels and a last class axis.
+        **settings: Numbers, arrays, tracers, ``jaxnoise.schedules`` or optax schedules. Those
+            annotated ``int``, ``bool``, ``str`` or ``Literal`` are compiled in; the rest are
+            traced. Every loss also takes ``epochs`` and ``steps_per_epoch``, which set the
+            length of its schedules for use outside ``fit``, and ``epoch``, which stops them at
+            that epoch.
+
+    Raises:
+        InputError: For an unknown name or setting, or a value out of range.
+
+    Examples:
+        >>> import jax.numpy as jnp
+        >>> loss = bind("dgce", q_start=0.5, q_end=1.0, epochs=10, steps_per_epoch=100)
+        >>> logits, labels = jnp.zeros((1, 4)), jnp.array([2])
+        >>> print(loss(logits, labels, step=0), loss(logits, labels, step=1000))
+        [1.] [0.75]
+        >>> bind(bind("nce+mae"), beta=10)
+        Loss('nce+mae', alpha=1.0, beta=10.0)
+    """
+    if isinstance(loss, Loss) and not settings:
+        return loss
+    if isinstance(loss, functools.partial) and not loss.args:
+        return bind(loss.func, **(loss.keywords | settings))
+    name, function, current = _starting_point(loss)
+    built_in = name in BINDABLE or function in WRAPPERS
+    entry = BINDABLE.get(name) or Entry(function, "")
+    ranges = {**RANGES, **entry.ranges} if built_in else {}
+
+    taken = parameters(function)
+    takes_key = taken.pop("key", None) is not None
+    open_ended = any(p.kind is p.VAR_KEYWORD for p in taken.values())
+    taken = {key: p for key, p in taken.items() if p.kind is not p.VAR_KEYWORD}
+    timing = {key: settings.pop(key) for key in _TIMING if key in settings and key not in taken}
+    changes = {
+        _PAPER_SPELLING[key] if built_in and _PAPER_SPELLING.get(key) in taken else key: value
+        for key, value in settings.items()
+    }
+
+    values = _defaults(taken, built_in) | current
+    values |= {key: value for key, value in changes.items() if key in taken or open_ended}
+    for key, value in changes.items():
+        if key in entry.shorthands:
+            (whole if key == "r" else real)(f"{name}'s {key}", value, ranges[key])
+            _set_in_schedule(name, values, key, value, *entry.shorthands[key])
+        elif key not in values:
+            _set_in_inner_loss(name, values, key, value, [*taken, *entry.shorthands, *_TIMING])
+    for key in taken.keys() - values.keys():
+        if taken[key].default is inspect.Parameter.empty:
+            raise InputError(f"{name}'s {key} has no default; pass {key}= to bind")
+
+    fixed, traced = {}, {}
+    for key, value in _with_length(values, timing).items():
+        kind, what = _settings.annotation(taken.get(key)), f"{name}'s {key}"
+        if kind is Loss:
+            traced[key] = bind(value)
+        elif _settings.is_fixed(kind, value, built_in):
+            fixed[key] = _settings.fixed(what, value, kind, ranges.get(key, ANY))
+        elif value is not None or taken[key].default is not None:
+            traced[key] = _settings.traced(what, value, ranges.get(key, ANY))
+
+    if function is gce and ("q" in changes or not isinstance(loss, Loss)):
+        name = "dgce" if isinstance(traced["q"], Cosine) else "gce"
+    elif function in WRAPPERS:
+        inner = [traced[key].name for key in taken if isinstance(traced[key], Loss)]
+        name = f"{function.__name__}({', '.join(inner)})"
+    program = Program(function, tuple(sorted(fixed.items())), takes_key, built_in)
+    return Loss(name, program, _stopped(traced, timing))
+
+
+def _starting_point(loss: LossLike) -> tuple[str, Callable[..., jax.Array], dict[str, Any]]:
+    if isinstance(loss, Loss):
+        return loss.name, loss._program.function, loss.settings
+    if isinstance(loss, str):
+        entry = lookup("loss", loss, BINDABLE)
+        return loss, entry.function, dict(entry.defaults)
+    if not callable(loss):
+        raise InputError(f"a loss is a name, a function or a Loss, not {loss!r}")
+    if loss in WRAPPERS:
+        return loss.__name__, loss, {}
+    known = (name for name, entry in BINDABLE.items() if entry.function is loss)
+    return next(known, None) or function_name(loss), loss, {}
+
+
+def _defaults(taken: dict[str, inspect.Parameter], built_in: bool) -> dict[str, Any]:
+    """A user's other defaults stay with the function: an unannotated 3 may well be a count."""
+    return {
+        key: p.default
+        for key, p in taken.items()
+        if p.default is not p.empty
+        and (
+            built_in
+            or (isinstance(p.default, float) and abs(p.default) < float("inf"))
+            or (isinstance(p.default, int | str) and p.annotation is not p.empty)
+        )
+    }
+
+
+def _set_in_schedule(
+    name: str, values: dict[str, Any], key: str, value: Any, setting: str, field: str
+) -> None:
+    schedule = values[setting]
+    if isinstance(schedule, Schedule) and hasattr(schedule, field):
+        values[setting] = dataclasses.replace(schedule, **{field: value})
+    elif key not in values:
+        raise InputError(
+            f"{name}'s {key} is part of the schedule that {setting} has by default, but {setting} "
+            f"was replaced; set only one of {key} and {setting}"
+        )
+
+
+def _set_in_inner_loss(
+    name: str, values: dict[str, Any], key: str, value: Any, known: list[str]
+) -> None:
+    inner = {slot: _accepted(loss) for slot, loss in values.items() if isinstance(loss, Loss)}
+    owners = [slot for slot, accepted in inner.items() if key in accepted]
+    if not owners:
+        raise unknown(f"{name} setting", key, set(known).union(*inner.values()))
+    if len(owners) > 1:
+        raise InputError(f"both parts of {name} have a {key}; bind it in the one you mean")
+    values[owners[0]] = bind(values[owners[0]], **{key: value})
+
+
+def _accepted(loss: Loss) -> set[str]:
+    shorthands = BINDABLE[loss.name].shorthands if loss.name in BINDABLE else {}
+    inner = (_accepted(part) for part in loss.settings.values() if isinstance(part, Loss))
+    return {*parameters(loss._program.function), *shorthands}.union(*inner) - {"key"}
+
+
+def _with_length(values: dict[str, Any], timing: dict[str, Any]) -> dict[str, Any]:
+    length: dict[str, Any] = {
+        key: whole(key, value, COUNT)
+        for key, value in timing.items()
+        if key != "epoch" and value is not None
+    }
+
+    def stretch(node: Any) -> Any:
+        return dataclasses.replace(node, **length) if isinstance(node, Schedule) else node
+
+    return jax.tree.map(stretch, values, is_leaf=is_scheduled) if length else values
+
+
+def _stopped(traced: dict[str, Any], timing: dict[str, Any]) -> dict[str, Any]:
+    if timing.get("epoch") is None:
+        return traced
+    epoch = real("epoch", timing["epoch"], NON_NEGATIVE)
+
+    def read(node: Any) -> Any:
+        if not is_scheduled(node):
+            return node
+        return node(epoch * getattr(node, "steps_per_epoch", timing.get("steps_per_epoch") or 1))
+
+    return jax.tree.map(read, traced, is_leaf=is_scheduled)

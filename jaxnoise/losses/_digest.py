@@ -1,0 +1,72 @@
+"""A name for a user's loss function that is the same in every process."""
+
+import functools
+import hashlib
+import inspect
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxnoise.losses._loss import Loss
+from jaxnoise.schedules import Schedule
+
+_CONSTANTS = (bool, int, float, str, bytes, np.generic, types.NoneType)
+
+
+def function_name(function: Callable[..., Any]) -> str:
+    """``name@digest``. Two lambdas, or two closures of one factory, have only the name in common."""
+    digest = hashlib.sha256("\n".join(_describe(function, set())).encode()).hexdigest()
+    return f"{getattr(function, '__name__', type(function).__name__)}@{digest[:8]}"
+
+
+def _describe(value: Any, seen: set[int]) -> Iterator[str]:
+    if isinstance(value, _CONSTANTS):
+        yield repr(value)
+    elif isinstance(value, np.ndarray | jax.Array) and not isinstance(value, jax.core.Tracer):
+        if jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
+            value = jax.random.key_data(value)
+        yield hashlib.sha256(np.asarray(value).tobytes()).hexdigest()
+    elif isinstance(value, frozenset):
+        yield repr(sorted(map(repr, value)))
+    else:
+        yield type(value).__name__
+        if callable(value):  # It may refer to itself.
+            if id(value) in seen:
+                return
+            seen = seen | {id(value)}
+        for part in _parts(value):
+            yield from _describe(part, seen)
+
+
+def _parts(value: Any) -> list[Any]:
+    """What decides a value's behaviour, as far as that can be read without running it."""
+    if isinstance(value, tuple | list):
+        return list(value)
+    if isinstance(value, dict):
+        return list(value.items())
+    if isinstance(value, Loss):
+        return [value.name, value.settings]
+    if isinstance(value, Schedule):
+        return sorted(vars(value).items())
+    if isinstance(value, functools.partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, types.CodeType):
+        return [value.co_code, value.co_consts, value.co_names]
+    if isinstance(value, types.MethodType):
+        return [value.__func__, getattr(value.__self__, "__dict__", None)]
+    if isinstance(value, types.FunctionType):
+        used = inspect.getclosurevars(value)
+        # Other global objects are known by name only; following them would read whole libraries.
+        constants = (*_CONSTANTS, tuple, np.ndarray, jax.Array, Loss)
+        read = sorted((name, v) for name, v in used.globals.items() if isinstance(v, constants))
+        return [value.__code__, value.__defaults__, value.__kwdefaults__, used.nonlocals, read]
+    if hasattr(value, "__wrapped__"):
+        return [value.__wrapped__]
+    if isinstance(value, type):
+        return [value.__qualname__]
+    if callable(value):
+        return [type(value).__call__, getattr(value, "__dict__", None)]
+    return []

@@ -1,0 +1,162 @@
+"""Losses divided by their sum over all labels, which makes them symmetric."""
+
+import jax
+from jax.typing import ArrayLike
+
+from jaxnoise.losses._examples import Examples
+from jaxnoise.losses._math import box_cox, complement, focal
+
+
+def share(examples: Examples, per_class: jax.Array) -> jax.Array:
+    """The label's part of the sum over classes."""
+    return examples.at_label(per_class) / per_class.sum(-1, keepdims=True)
+
+
+def nce(
+    logits: ArrayLike,
+    labels: ArrayLike,
+    *,
+    axis: int = -1,
+    where: ArrayLike | None = None,
+) -> jax.Array:
+    """Normalized cross entropy, ``log p_y / sum_k log p_k``.
+
+    Args:
+        logits: Class scores, ``[..., K]``.
+        labels: Integers ``[...]``, or probabilities ``[..., K]`` to average the loss over.
+        axis: The class axis.
+        where: Examples to keep, ``[...]``; the rest give 0.
+
+    Returns:
+        One loss per example, ``[...]``.
+
+    Examples:
+        >>> print(nce(jnp.zeros((1, 4)), jnp.array([2])).round(3))
+        [0.25]
+
+    References:
+        Ma et al., ICML 2020.
+    """
+    examples = Examples(logits, labels, axis, where)
+    return examples.finish(share(examples, examples.log_p()))
+
+
+def nmae(
+    logits: ArrayLike,
+    labels: ArrayLike,
+    *,
+    axis: int = -1,
+    where: ArrayLike | None = None,
+) -> jax.Array:
+    """Normalized mean absolute error, ``(1 - p_y) / (K - 1)``.
+
+    Args:
+        logits: Class scores, ``[..., K]``.
+        labels: Integers ``[...]``, or probabilities ``[..., K]`` to average the loss over.
+        axis: The class axis.
+        where: Examples to keep, ``[...]``; the rest give 0.
+
+    Returns:
+        One loss per example, ``[...]``.
+
+    Examples:
+        >>> print(nmae(jnp.zeros((1, 4)), jnp.array([2])).round(3))
+        [0.25]
+
+    References:
+        Ma et al., ICML 2020.
+    """
+    examples = Examples(logits, labels, axis, where)
+    return examples.finish(complement(examples.log_p_y()) / (examples.num_classes - 1))
+
+
+def nrce(
+    logits: ArrayLike,
+    labels: ArrayLike,
+    *,
+    scale: ArrayLike = 1.0,
+    axis: int = -1,
+    where: ArrayLike | None = None,
+) -> jax.Array:
+    """Normalized reverse cross entropy. Its constant cancels, which leaves ``nmae``.
+
+    Args:
+        logits: Class scores, ``[..., K]``.
+        labels: Integers ``[...]``, or probabilities ``[..., K]`` to average the loss over.
+        scale: A factor. The authors' code in effect has ``9.21 * (K - 1)**2 / 4``.
+        axis: The class axis.
+        where: Examples to keep, ``[...]``; the rest give 0.
+
+    Returns:
+        One loss per example, ``[...]``.
+
+    Examples:
+        >>> print(nrce(jnp.zeros((1, 4)), jnp.array([2])).round(3))
+        [0.25]
+
+    References:
+        Ma et al., ICML 2020.
+    """
+    return nmae(logits, labels, axis=axis, where=where) * scale
+
+
+def nfl(
+    logits: ArrayLike,
+    labels: ArrayLike,
+    *,
+    gamma: ArrayLike = 0.5,
+    axis: int = -1,
+    where: ArrayLike | None = None,
+) -> jax.Array:
+    """Normalized focal loss: ``fl`` over its sum for all labels.
+
+    Args:
+        logits: Class scores, ``[..., K]``.
+        labels: Integers ``[...]``, or probabilities ``[..., K]`` to average the loss over.
+        gamma: At least 0; the focal exponent.
+        axis: The class axis.
+        where: Examples to keep, ``[...]``; the rest give 0.
+
+    Returns:
+        One loss per example, ``[...]``.
+
+    Examples:
+        >>> print(nfl(jnp.zeros((1, 4)), jnp.array([2])).round(3))
+        [0.25]
+
+    References:
+        Ma et al., ICML 2020.
+    """
+    examples = Examples(logits, labels, axis, where)
+    return examples.finish(share(examples, focal(examples.log_p(), gamma)))
+
+
+def ngce(
+    logits: ArrayLike,
+    labels: ArrayLike,
+    *,
+    q: ArrayLike = 0.1,
+    axis: int = -1,
+    where: ArrayLike | None = None,
+) -> jax.Array:
+    """Normalized generalized cross entropy, ``(1 - p_y**q) / (K - sum_k p_k**q)``.
+
+    Args:
+        logits: Class scores, ``[..., K]``.
+        labels: Integers ``[...]``, or probabilities ``[..., K]`` to average the loss over.
+        q: At least 0. ``nce`` at 0, ``nmae`` at 1.
+        axis: The class axis.
+        where: Examples to keep, ``[...]``; the rest give 0.
+
+    Returns:
+        One loss per example, ``[...]``.
+
+    Examples:
+        >>> print(ngce(jnp.zeros((1, 4)), jnp.array([2])).round(3))
+        [0.25]
+
+    References:
+        Ma et al., ICML 2020.
+    """
+    examples = Examples(logits, labels, axis, where)
+    return examples.finish(share(examples, box_cox(examples.log_p(), q)))
