@@ -2,6 +2,7 @@
 
 from jaxnoise._pytree import pytree
 from jaxnoise.methods._complementary import Complementary
+from jaxnoise.methods._crossfit import CrossFit
 from jaxnoise.methods._dividemix import DivideMix
 from jaxnoise.methods._elr import ELR
 from jaxnoise.methods._f_divergence import FDivergence
@@ -23,6 +24,7 @@ __all__ = [
     "Batch",
     "CoTeaching",
     "Complementary",
+    "CrossFit",
     "DivideMix",
     "Epoch",
     "FDivergence",

@@ -7,6 +7,7 @@ from jaxnoise import losses
 from jaxnoise._errors import InputError, lookup, unknown
 from jaxnoise.losses import Loss
 from jaxnoise.methods._complementary import Complementary
+from jaxnoise.methods._crossfit import CrossFit
 from jaxnoise.methods._dividemix import DivideMix
 from jaxnoise.methods._elr import ELR
 from jaxnoise.methods._f_divergence import FDivergence
@@ -32,6 +33,7 @@ METHODS: dict[str, Any] = {
     "nlnl": NLNL,
     "m_correction": MCorrection,
     "complementary": Complementary,
+    "crossfit": CrossFit,
 }
 
 # Appendix A.2 of the DGCE paper: the loss's settings, then the method's.
@@ -44,6 +46,7 @@ DGCE_LOSS: dict[str, dict[str, float]] = {
     "f_divergence": {"q_start": 0.1, "q_end": 0.5},
     "sat": {"q_start": 0.1, "q_end": 0.5},
     "dividemix": {"q_start": 0.2, "q_end": 0.8},
+    "crossfit": {"q_start": 0.0, "q_end": 0.7},  # Ours, not the appendix's.
 }
 DGCE_METHOD: dict[str, dict[str, float]] = {
     "mixup": {"alpha": 10.0, "beta": 1.0},
