@@ -4,9 +4,14 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxnoise._errors import InputError
 
 
 class TrackerState(NamedTuple):
+    """A row for each example. It is a pytree of arrays, to carry beside the optimizer's state."""
+
     visits: jax.Array  # [N]
     margin: jax.Array  # [N], summed: the given label's logit less the largest other one.
     probs: jax.Array  # [N, K], summed.
@@ -14,20 +19,47 @@ class TrackerState(NamedTuple):
 
 
 def init(num_examples: int, num_classes: int) -> TrackerState:
+    """An empty record for a data set."""
     return TrackerState(
-        visits=jnp.zeros(num_examples),
-        margin=jnp.zeros(num_examples),
-        probs=jnp.zeros((num_examples, num_classes)),
+        visits=jnp.zeros(num_examples, jnp.float32),
+        margin=jnp.zeros(num_examples, jnp.float32),
+        probs=jnp.zeros((num_examples, num_classes), jnp.float32),
         predicted=jnp.full(num_examples, -1, jnp.int32),
     )
 
 
 def update(
-    state: TrackerState, index: jax.Array, logits: jax.Array, labels: jax.Array
+    state: TrackerState,
+    index: ArrayLike,
+    logits: ArrayLike,
+    labels: ArrayLike,
+    *,
+    axis_name: str | None = None,
 ) -> TrackerState:
-    """Record one visit. Ids of N or more are ignored, so they can pad a batch."""
-    logits = jax.lax.stop_gradient(logits).astype(jnp.float32)
-    given = jax.nn.one_hot(labels, logits.shape[-1], dtype=bool)
+    """Record one visit to each example of a batch. No gradient flows through it.
+
+    Args:
+        state: From ``tracker_init`` or an earlier update.
+        index: The examples' row numbers, ``[B]``. One outside ``[0, N)`` is padding, and is
+            ignored; so is a label outside ``[0, K)``.
+        logits: ``[B, K]``.
+        labels: The given labels as integers, ``[B]``.
+        axis_name: Inside ``pmap``, its axis. Every device then records the whole batch, and
+            the copies of the state stay equal.
+    """
+    visit = jnp.asarray(index), jax.lax.stop_gradient(jnp.asarray(logits)), jnp.asarray(labels)
+    if axis_name is not None:
+        visit = jax.lax.all_gather(visit, axis_name, tiled=True)
+    index, logits, labels = visit[0].astype(jnp.int32), visit[1].astype(jnp.float32), visit[2]
+    state = TrackerState(*map(jnp.asarray, state))
+    count, classes = state.probs.shape
+    if logits.shape != (*index.shape, classes) or labels.shape != index.shape:
+        raise InputError(
+            f"the tracker needs index [B], logits [B, {classes}] and integer labels [B], "
+            f"not {list(index.shape)}, {list(logits.shape)} and {list(labels.shape)}"
+        )
+    given = jax.nn.one_hot(labels, classes, dtype=bool)
+    index = jnp.where((index >= 0) & given.any(-1), index, count)
     margin = jnp.where(given, logits, 0).sum(-1) - jnp.where(given, -jnp.inf, logits).max(-1)
     return TrackerState(
         visits=state.visits.at[index].add(1, mode="drop"),
@@ -35,3 +67,12 @@ def update(
         probs=state.probs.at[index].add(jax.nn.softmax(logits), mode="drop"),
         predicted=state.predicted.at[index].set(logits.argmax(-1).astype(jnp.int32), mode="drop"),
     )
+
+
+def scores(state: TrackerState) -> jax.Array:
+    """How suspect each label is, in ``[0, 1]``; NaN for an example that was never visited.
+
+    It is the sigmoid of minus the mean margin (the AUM of Pleiss et al., 2020). Above 0.5, the
+    network preferred another class to the given one on average.
+    """
+    return jax.nn.sigmoid(-jnp.asarray(state.margin) / state.visits)

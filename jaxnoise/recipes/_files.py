@@ -1,0 +1,58 @@
+"""Recipe files: finding them, and following ``extends``."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from jaxnoise._errors import InputError, unknown
+
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+TABLES = ("data", "model", "optimizer", "transform", "noise", "backdoor", "loss", "method")
+NUMBERS = ("epochs", "batch_size", "balanced_examples", "holdout")
+PRESETS = ("losses", "methods")
+
+
+def names() -> dict[str, str]:
+    """Every built-in recipe, with a line about it."""
+    return {name: read(name).get("description", "") for name in BUILT_IN}
+
+
+def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Tables merge, unless they name different things, whose settings would not carry over."""
+    if any(base.get(key, over[key]) != over[key] for key in ("name", "schedule") if key in over):
+        return over
+    result = dict(base)
+    for key, value in over.items():
+        both = isinstance(value, dict) and isinstance(base.get(key), dict)
+        result[key] = merged(base[key], value) if both else value
+    return result
+
+
+def check_layout(recipe: dict[str, Any], others: tuple[str, ...] = ()) -> None:
+    for key, value in recipe.items():
+        if key not in (*TABLES, *NUMBERS, *others):
+            raise unknown("setting", key, (*TABLES, *NUMBERS, *others))
+        if key in (*TABLES, *PRESETS) and not isinstance(value, dict):
+            raise InputError(f'{key} is a table of settings, such as [{key}] with name = "..."')
+
+
+def read(recipe: str | Path, folder: Path = Path(), seen: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """A recipe by name or path, merged over what it extends."""
+    path = BUILT_IN.get(str(recipe)) or folder / Path(recipe).expanduser()
+    if not path.is_file():
+        if path.suffix == ".toml":
+            raise InputError(f"the recipe file {path} does not exist")
+        raise unknown("recipe", str(recipe), BUILT_IN)
+    if path.resolve() in seen:
+        raise InputError(f"the recipe {path} extends itself")
+    try:
+        own = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"the recipe {path} is not valid UTF-8 TOML: {error}") from None
+    check_layout(own, ("description", "extends", *PRESETS))
+    if "extends" not in own:
+        return own
+    base = read(str(own.pop("extends")), path.parent, (*seen, path.resolve()))
+    if "method" in own and own["method"].get("name") != base.get("method", {}).get("name"):
+        base.pop("loss", None)  # A method is its published form unless given a loss.
+    return merged(base, own)

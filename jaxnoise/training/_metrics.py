@@ -1,0 +1,76 @@
+"""The figures of an epoch's record, and the warnings that a finished run owes its user."""
+
+import dataclasses
+import warnings
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxnoise._clock import Clock, is_scheduled, resolve
+from jaxnoise._errors import DataWarning
+from jaxnoise.data import Dataset
+from jaxnoise.losses import Loss
+from jaxnoise.training._optimizer import Optimizer
+from jaxnoise.training._steps import Settings
+
+CLASSES_NAMED = 5
+
+
+def accuracy(logits: np.ndarray, labels: Any) -> float:
+    return float((logits.argmax(-1) == labels).mean())
+
+
+def test_accuracies(logits: np.ndarray, labels: Any) -> dict[str, float]:
+    """Of the networks together and, if there are several, of each."""
+    figures = {"test_accuracy": accuracy(logits.mean(0), labels)}
+    if len(logits) > 1:
+        for number, own in enumerate(logits, 1):
+            figures[f"network{number}_test_accuracy"] = accuracy(own, labels)
+    return figures
+
+
+def fit_accuracies(predicted: np.ndarray, train: Dataset, ids: np.ndarray) -> dict[str, float]:
+    """How often the given label was predicted: overall, and where it is right and wrong."""
+    given = np.asarray(train.labels)[ids]
+    fitted = predicted[ids] == given
+    figures = {"train_accuracy": float(fitted.mean())}
+    if train.true_labels is not None:
+        right = given == train.true_labels[ids]
+        for name, rows in (("right", right), ("wrong", ~right)):
+            if rows.any():
+                figures[f"{name}_label_accuracy"] = float(fitted[rows].mean())
+    return figures
+
+
+@jax.jit
+def scheduled_values(settings: Settings, run: Clock, stage: Clock) -> dict[str, Any]:
+    """The learning rate, q, and whatever else of the method and its loss has a schedule."""
+    method: Any = settings.method
+    named = {field.name: getattr(method, field.name) for field in dataclasses.fields(method)}
+    if isinstance(named.get("loss"), Loss):
+        named |= method.loss.settings
+    values = {name: value for name, value in named.items() if is_scheduled(value) or name == "q"}
+    values = resolve(values, stage)
+    if isinstance(settings.optimizer, Optimizer):
+        values["learning_rate"] = resolve(settings.optimizer.learning_rate, run)
+    return values
+
+
+def warn_of_lost_classes(predicted: np.ndarray, train: Dataset) -> None:
+    seen = predicted >= 0
+    given, predicted = np.asarray(train.labels)[seen], predicted[seen]
+    size = np.bincount(given, minlength=train.num_classes)
+    never = (size > 0) & (np.bincount(predicted, minlength=train.num_classes) == 0)
+    kept = np.bincount(given[given == predicted], minlength=train.num_classes)
+    # Heavy noise contradicts most labels of every class; only one that stands out is news.
+    contradicted = ~never & (kept < 0.5 * size * np.mean(given == predicted))
+    for classes, problem in (
+        (never, "never predicted: train for longer, or start q at 0"),
+        (contradicted, "mostly contradicted by the model: it may be rare, mislabelled or a twin"),
+    ):
+        if names := [repr(train.classes[position]) for position in np.flatnonzero(classes)]:
+            more = f" and {len(names) - CLASSES_NAMED} more" if len(names) > CLASSES_NAMED else ""
+            listed = ", ".join(names[:CLASSES_NAMED]) + more
+            subject = f"class {listed} is" if len(names) == 1 else f"classes {listed} are"
+            warnings.warn(f"{subject} {problem}", DataWarning, stacklevel=2)

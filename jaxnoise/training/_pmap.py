@@ -1,0 +1,109 @@
+"""A ``jax.pmap`` training step for users' own scripts."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxnoise import losses
+from jaxnoise._clock import is_scheduled, traceable
+from jaxnoise._errors import InputError
+from jaxnoise.models._model import as_model
+from jaxnoise.training._gradient import Learner, Weights, descend
+from jaxnoise.training._optimizer import as_optimizer, to_optax
+
+_AXIS = "devices"
+
+
+class PmapState(NamedTuple):
+    """Every array has a leading axis, with one equal copy for each device."""
+
+    step: jax.Array
+    params: Any
+    stats: Any  # The model's other variables, such as batch norm's running averages.
+    opt_state: Any
+    key_data: jax.Array
+    loss: Any  # Its hyper-parameters are data, so that q is traced.
+
+
+def _at_step(tree: Any, step: Any) -> Any:
+    return jax.tree.map(
+        lambda node: node(step) if is_scheduled(node) else node, tree, is_leaf=is_scheduled
+    )
+
+
+def pmap_trainer(
+    model: Any, loss: Any, optimizer: Any, *, devices: Sequence[Any] | None = None
+) -> tuple[Callable[..., PmapState], Callable[..., tuple[PmapState, dict[str, jax.Array]]]]:
+    """Make a data-parallel training step, with batch norm synchronised across devices.
+
+    Args:
+        model: A built-in network, or a linen or nnx module.
+        loss: Anything that ``losses.bind`` takes. Its schedules need ``epochs`` and
+            ``steps_per_epoch``, since only you know the run's length.
+        optimizer: An optax optimizer or a ``jaxnoise.Optimizer``.
+        devices: All by default.
+
+    Returns:
+        ``init(key, inputs)``, which takes one device's batch and gives a replicated state
+        with ``params``, ``stats``, ``opt_state`` and ``step``; and
+        ``step(state, inputs, labels)``, which takes ``[devices, batch, ...]`` arrays,
+        consumes the state, and gives the next one and metrics: ``loss``, ``accuracy`` and,
+        if the loss has one, ``q``, each the same on every device.
+    """
+    bound = traceable(losses.bind(loss))
+    rule = traceable(as_optimizer(optimizer))
+    synchronised = as_model(model, axis_name=_AXIS)
+    local = [d for d in devices or jax.devices() if d.process_index == jax.process_index()]
+
+    def init(key: jax.Array, inputs: Any) -> PmapState:
+        _at_step(bound, 0)  # A schedule without a length says so here, not inside pmap.
+        params, stats = as_model(model).init(key, inputs)
+        opt_state = to_optax(_at_step(rule, 0)).init(params)
+        key_data = jax.random.bits(jax.random.fold_in(key, 1), (2,), jnp.uint32)
+        state = PmapState(jnp.int32(0), params, stats, opt_state, key_data, bound)
+        copies = jax.tree.map(lambda leaf: np.stack([np.asarray(leaf)] * len(local)), state)
+        mesh = Mesh(np.array(local), (_AXIS,))
+        return jax.device_put(copies, NamedSharding(mesh, PartitionSpec(_AXIS)))
+
+    def device_step(
+        state: PmapState, inputs: jax.Array, labels: jax.Array
+    ) -> tuple[PmapState, dict[str, jax.Array]]:
+        key = jax.random.wrap_key_data(state.key_data, impl="threefry2x32")
+        key = jax.random.fold_in(jax.random.fold_in(key, state.step), jax.lax.axis_index(_AXIS))
+        loss_key, model_key = jax.random.split(key)
+        current = _at_step(state.loss, state.step)
+
+        def objective(networks: Any) -> tuple[jax.Array, jax.Array]:
+            logits = networks[0](inputs, train=True)
+            return current(logits, labels, key=loss_key).mean(), logits
+
+        learner = Learner(Weights(state.params, state.stats), state.opt_state)
+        update = to_optax(_at_step(rule, state.step))
+        (learner,), value, logits = descend(
+            synchronised, update, (learner,), (), objective, model_key, _AXIS
+        )
+        hard = labels.argmax(-1) if labels.ndim == logits.ndim else labels
+        accuracy = jax.lax.pmean((logits.argmax(-1) == hard).mean(), _AXIS)
+        metrics = {"loss": value, "accuracy": accuracy}
+        if "q" in current.settings:
+            metrics["q"] = current.settings["q"]
+        params, stats = learner.weights
+        return state._replace(
+            step=state.step + 1, params=params, stats=stats, opt_state=learner.opt_state
+        ), metrics
+
+    mapped = jax.pmap(device_step, _AXIS, devices=devices, donate_argnums=0)
+
+    def step(state: PmapState, inputs: Any, labels: Any) -> tuple[PmapState, dict[str, jax.Array]]:
+        if np.shape(inputs)[:2] != np.shape(labels)[:2] or len(inputs) != len(local):
+            raise InputError(
+                f"inputs and labels must both be [{len(local)} devices, batch, ...], "
+                f"not {list(np.shape(inputs))} and {list(np.shape(labels))}"
+            )
+        return mapped(state, inputs, labels)
+
+    return init, step

@@ -1,0 +1,264 @@
+"""One run's epochs: asks the method for a plan, and turns it into calls of the step."""
+
+import collections
+import functools
+import math
+import time
+from collections.abc import Generator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxnoise._clock import Clock, resolve
+from jaxnoise._errors import InputError, TrainingError
+from jaxnoise.data._sampling import balanced_ids
+from jaxnoise.methods import Epoch, Pass
+from jaxnoise.models._model import as_model
+from jaxnoise.training import _metrics, _tracker
+from jaxnoise.training._evaluate import logits_of
+from jaxnoise.training._feed import Feed
+from jaxnoise.training._gradient import Learner, Weights
+from jaxnoise.training._optimizer import AnyOptimizer, to_optax
+from jaxnoise.training._placement import Placement, replicated
+from jaxnoise.training._setup import Setup
+from jaxnoise.training._state import State, best_epoch
+from jaxnoise.training._steps import Call, Carry, Fixed, Stage
+
+# Every draw derives from (seed, purpose, epoch), so a resumed run equals an unbroken one.
+HOLDOUT, SAMPLE, PLAN, STEPS, SCAN = range(5)
+
+Sums = dict[str, Any]
+Calls = Generator[tuple[Call, float], tuple[Carry, Sums], Any]
+"""Yields a call and the share of the epoch done after it; is sent the call's result."""
+
+
+@jax.jit
+def _fresh_opt_state(optimizer: AnyOptimizer, params: Any) -> Any:
+    return to_optax(resolve(optimizer, Clock(0, 1, 0))).init(params)
+
+
+@jax.jit
+def _all_finite(tree: Any) -> jax.Array:
+    return replicated(jnp.array([jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)]).all())
+
+
+_watch = jax.jit(_tracker.update)
+_fresh_tracker = jax.jit(_tracker.init, static_argnums=(0, 1))
+
+
+class Trainer:
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.train, self.method = setup, setup.train, setup.settings.method
+        self.model = as_model(setup.module)
+        self.labels = np.asarray(setup.train.labels, np.int32)
+        order = self._rng(HOLDOUT).permutation(len(self.train)).astype(np.int32)
+        held = min(math.ceil(setup.holdout * len(order)), len(order) - 1)
+        self.held_out, self.ids = np.sort(order[:held]), np.sort(order[held:])
+        epoch_size = len(self._sample(0))
+        self.batch_size = min(setup.batch_size, epoch_size)
+        self.usual_steps = math.ceil(epoch_size / self.batch_size)
+        self.placement = Placement.for_batch(self.batch_size, setup.devices)
+        self.settings = self.placement.replicate(
+            jax.tree.map(lambda x: float(x) if type(x) is int else x, setup.settings)
+        )
+        self.device_labels = self.placement.replicate(self.labels)
+        self.state = self._first_state()
+
+    @functools.cached_property
+    def feed(self) -> Feed:
+        # Stock convolution gradients are 20 times slower inside a loop on CPU; ours are not.
+        loops = self.model.spec is not None or not self.placement.on_cpu
+        return Feed(
+            self.train.inputs,
+            self.setup.settings.transform,
+            self.placement,
+            self.batch_size,
+            self.usual_steps,
+            loops,
+        )
+
+    def _rng(self, purpose: int, *place: int) -> np.random.Generator:
+        return np.random.default_rng([self.setup.seed, purpose, *place])
+
+    def _sample(self, epoch: int) -> np.ndarray:
+        if self.setup.balanced_examples is None:
+            return self.ids
+        rng = self._rng(SAMPLE, epoch)
+        return balanced_ids(self.labels, self.ids, self.setup.balanced_examples, rng)
+
+    @functools.cached_property
+    def _example(self) -> jax.Array:
+        shape = (2, *self.train.inputs.shape[1:])
+        dtype = jax.dtypes.canonicalize_dtype(self.train.inputs.dtype)
+        ready = jax.eval_shape(self.settings.transform.__call__, jax.ShapeDtypeStruct(shape, dtype))
+        return jax.device_put(np.zeros(ready.shape, ready.dtype))
+
+    def _learner(self, weights: Weights) -> Learner:
+        weights = self.placement.replicate(weights)
+        opt_state = _fresh_opt_state(self.settings.optimizer, weights.params)
+        return Learner(weights, self.placement.replicate(opt_state))
+
+    def _draw(self, number: int) -> Learner:
+        """The run's first network comes from the seed's own key, as in a user's script."""
+        if number and not self.model.draws_weights:
+            raise InputError(
+                f"{type(self.method).__name__} needs more than one set of weights; pass a "
+                f"function that builds the nnx model, such as lambda rngs: Net(rngs=rngs)"
+            )
+        key = jax.random.key(self.setup.seed)
+        key = jax.random.fold_in(key, number) if number else key
+        return self._learner(Weights(*self.model.init(key, self._example)))
+
+    def _first_state(self) -> State:
+        classes = self.train.num_classes
+        learners = tuple(self._draw(number) for number in range(self.method.networks))
+        apply = functools.partial(self.model.apply, train=False)
+        outputs = jax.eval_shape(apply, *learners[0].weights, self._example)[0].shape[1:]
+        if outputs != (classes,):
+            raise InputError(
+                f"the model gives logits of shape {list(outputs)} but the labels have {classes} "
+                f"classes; build it with num_classes={classes}"
+            )
+        method_state = self.method.init(jnp.asarray(self.labels), classes)
+        tables = self.placement.replicate((method_state, _fresh_tracker(len(self.train), classes)))
+        return State(learners, *tables, best=(), history=())
+
+    def resume_from(self, stored: State) -> None:
+        arrays = self.placement.replicate(stored._replace(history=()))
+        self.state = arrays._replace(history=stored.history)
+
+    def _logits(
+        self, learners: Any, inputs: Any, ids: Any = None, rng: np.random.Generator | None = None
+    ) -> np.ndarray:
+        networks = [learner.weights for learner in learners]
+        transform = self.setup.settings.transform
+        return logits_of(self.model, networks, transform, self.placement, inputs, ids, rng)
+
+    def epoch(self) -> Calls:
+        """Train one epoch. ``state`` moves on only once the whole of it has succeeded."""
+        started, number = time.perf_counter(), len(self.state.history)
+        ids = self._sample(number)
+        method_state, plans = self._plan(number, ids)
+        carry = self.placement.copy(Carry(self.state.learners, method_state, self.state.tracker))
+        parts: list[tuple[Sums, int]] = []
+        watched = np.zeros(len(self.train), bool)
+        total = sum(len(plan.index[0]) for plan in plans)
+        for position, plan in enumerate(plans):
+            carry = yield from self._pass(carry, plan, (number, position), parts, total)
+            if len(plan.index[0]) and "logits" in parts[-1][0]:
+                watched[plan.index[0]] = True
+
+        # Queued behind the steps, so that the devices never wait for the host in between.
+        record: dict[str, Any] = {}
+        if (test := self.setup.test) is not None:
+            logits = self._logits(carry.learners, test.inputs)
+            record |= _metrics.test_accuracies(logits, test.labels)
+        record = {"epoch": number} | _means(parts) | record
+        self._check_finite(record, carry)
+        carry = self._scan(carry, np.concatenate([ids[~watched[ids]], self.held_out]))
+        predicted = np.asarray(carry.tracker.predicted)
+        record |= _metrics.fit_accuracies(predicted, self.train, ids)
+        if len(held := self.held_out):
+            record["holdout_accuracy"] = float((predicted[held] == self.labels[held]).mean())
+        record = self._scheduled(number, plans) | record
+        record = {"epoch": number} | record | {"seconds": round(time.perf_counter() - started, 4)}
+
+        history, best = (*self.state.history, record), self.state.best
+        if self.method.holdout and best_epoch(history) == number:
+            best = tuple(learner.weights for learner in carry.learners)
+        self.state = State(*carry, best, history)
+
+    def _plan(self, number: int, ids: np.ndarray) -> tuple[Any, list[Pass]]:
+        def logits(network: int = 0, augment: bool = False) -> np.ndarray:
+            rng = self._rng(SCAN, number, network) if augment else None
+            return self._logits([self.state.learners[network]], self.train.inputs, ids, rng)[0]
+
+        epoch = Epoch(
+            number=number,
+            total=self.setup.epochs,
+            batch_size=self.batch_size,
+            ids=ids,
+            labels=self.labels,
+            num_classes=self.train.num_classes,
+            rng=self._rng(PLAN, number),
+            logits=logits,
+        )
+        return self.method.begin_epoch(self.state.method_state, epoch)
+
+    def _pass(
+        self, carry: Carry, plan: Pass, place: tuple[int, int], parts: list[Any], total: int
+    ) -> Calls:
+        number = place[0]
+        learners = list(carry.learners)
+        updated = range(len(learners)) if plan.update is None else plan.update
+        for network in updated:
+            if plan.restart == "fresh":
+                learners[network] = self._draw((number + 1) * len(learners) + network)
+            elif plan.restart == "best" and self.state.best:
+                learners[network] = self._learner(self.placement.copy(self.state.best[network]))
+        rng = self._rng(STEPS, *place)
+        fixed = Fixed(
+            settings=self.settings,
+            frozen=tuple(one.weights for n, one in enumerate(learners) if n not in updated),
+            labels=self.device_labels,
+            resident=self.feed.resident,
+            key_data=rng.integers(2**32, size=2, dtype=np.uint32),
+            run_clock=np.array([number, self.setup.epochs], np.int32),
+            method_clock=np.array(plan.clock or (number, self.setup.epochs), np.int32),
+            context=self.placement.replicate(plan.context),
+        )
+        stage = Stage(self.model, plan.phase, tuple(plan.views))
+        carry = carry._replace(learners=tuple(learners[network] for network in updated))
+        for chunk, count in self.feed.chunks(plan, number, rng):
+            done = (sum(steps for _, steps in parts) + count) / total
+            carry, sums = yield Call(stage, carry, fixed, chunk, np.int32(count)), done
+            parts.append((sums, count))
+        for network, learner in zip(updated, carry.learners, strict=True):
+            learners[network] = learner
+        return carry._replace(learners=tuple(learners))
+
+    def _scan(self, carry: Carry, ids: np.ndarray) -> Carry:
+        """Show the tracker the examples whose logits no step gave it."""
+        if len(ids) == 0:
+            return carry
+        size = len(self.ids if self.setup.balanced_examples is None else self._sample(0))
+        padding = (0, size + len(self.held_out) - len(ids))  # One shape, so one compilation.
+        logits = self._logits(carry.learners, self.train.inputs, ids).mean(0)
+        visit = (
+            np.pad(ids.astype(np.int32), padding, constant_values=len(self.train)),
+            np.pad(logits, (padding, (0, 0))),
+            np.pad(self.labels[ids], padding),
+        )
+        return carry._replace(tracker=_watch(carry.tracker, *visit))
+
+    def _scheduled(self, number: int, plans: list[Pass]) -> dict[str, float]:
+        run = (number, self.setup.epochs)
+        clocks = [
+            Clock(*np.array([*clock, number * self.usual_steps], np.int32))
+            for clock in (run, next((plan.clock for plan in plans if plan.clock), run))
+        ]
+        values = jax.device_get(_metrics.scheduled_values(self.settings, *clocks))
+        return {name: float(f"{value:.7g}") for name, value in values.items() if value.ndim == 0}
+
+    def _check_finite(self, record: dict[str, Any], carry: Carry) -> None:
+        weights = [learner.weights for learner in carry.learners]
+        if not (math.isfinite(record.get("train_loss", 0.0)) and _all_finite(weights)):
+            kept = "; the last good checkpoint is kept" if self.setup.workdir else ""
+            raise TrainingError(
+                f"the loss or the weights turned NaN or infinite in epoch {record['epoch']} "
+                f"(counted from 0). The likely cause is too high a learning rate or unscaled "
+                f"inputs: lower it, or set the optimizer's clip{kept if record['epoch'] else ''}"
+            )
+
+
+def _means(parts: list[tuple[Sums, int]]) -> dict[str, float]:
+    sums: dict[str, float] = collections.defaultdict(float)
+    steps: dict[str, int] = collections.defaultdict(int)
+    for metrics, count in jax.device_get(parts):
+        for name, value in metrics.items():
+            if value is not None:
+                sums[name] += float(value)
+                steps[name] += count
+    return {name: sums[name] / int(steps[name]) for name in sums}
