@@ -23,8 +23,9 @@ class Findings:
         classes: The label values, in the order of ``confusion``'s rows and columns.
         ids: Row numbers, a table's ids, or relative paths.
         labels: The given labels.
-        suggested: The most probable true label. For a flagged example it is never the given one.
-        score: The estimated probability that the given label is wrong.
+        suggested: For a flagged example, the most probable other label; else the given one.
+        score: From 0 to 1; higher is more suspect. From the default method or from out-of-sample
+            probabilities, it is the estimated probability that the label is wrong.
         flag: ``"likely"``, ``"review"`` or ``""``. No flag is not a proof of a right label.
         noise_rate: The estimated share of wrong labels.
         confusion: ``[K, K]``. Row ``i`` is how the examples truly of class ``i`` were labelled,

@@ -1,0 +1,61 @@
+"""The default recipe as a scikit-learn estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from jaxnoise.audit._runs import find_issues
+
+
+class RobustClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier for feature arrays whose labels may be wrong. Fitting also audits them.
+
+    It scales the features itself, and treats all classes as equally likely.
+
+    Args:
+        epochs: By default, chosen from the size of the data.
+        batch_size: Likewise.
+        random_state: The seed.
+
+    Attributes:
+        classes_: The sorted labels, in the order of ``predict_proba``'s columns.
+        findings_: The audit of the training labels, as ``Findings``.
+    """
+
+    def __init__(
+        self, *, epochs: int | None = None, batch_size: int | None = None, random_state: Any = 0
+    ) -> None:
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        inputs, labels = validate_data(self, X, y, dtype=np.float32, ensure_min_samples=2)
+        check_classification_targets(labels)
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        self.classes_ = np.unique(labels)
+        self.findings_ = find_issues(
+            (inputs, labels),
+            epochs=self.epochs,
+            batch_size=self.batch_size,
+            seed=seed,
+            progress=False,
+        )
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        run = self.findings_.run
+        assert run is not None
+        return run.predict_proba(validate_data(self, X, dtype=np.float32, reset=False))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        best = self.predict_proba(X).argmax(1)
+        return self.classes_[best]

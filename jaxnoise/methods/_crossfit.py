@@ -1,0 +1,146 @@
+"""Cross-fitting: the method that ``fit`` and the audit use when none is named."""
+
+import itertools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxnoise import losses
+from jaxnoise._errors import InputError
+from jaxnoise._pytree import pytree
+from jaxnoise.methods._interface import Batch, Epoch, Method, Network, Pass
+from jaxnoise.methods._noise_model import fit_noise_model, log_shares
+from jaxnoise.methods._settings import Setting, check, check_loss, mistake, warmup_epochs
+from jaxnoise.methods._terms import Step
+
+# From 0, because a higher start mutes the rare classes before they have been learnt.
+GENTLE_DGCE = losses.bind("dgce", q_start=0.0, q_end=0.7)
+MEMORY = 0.7  # How much of an example's record survives an epoch.
+EM_ROUNDS = 20
+EM_EXAMPLES = 20_000
+
+
+class HeldOut(NamedTuple):
+    """A fading record of each example's logits, from the network that does not train on it."""
+
+    total: jax.Array  # [N, K]
+    weight: jax.Array  # [N]; 0 before the first visit.
+
+    def logits(self) -> np.ndarray:
+        return np.asarray(self.total) / np.maximum(np.asarray(self.weight), 1e-30)[:, None]
+
+
+class Correction(NamedTuple):
+    transition: np.ndarray
+    log_prior: np.ndarray
+    jitter: np.ndarray
+
+
+@pytree
+class CrossFit(Method):
+    """Networks that judge each other's labels, and train through the noise they estimate.
+
+    Each network leaves out one fold, so every example gets predictions that its own label never
+    influenced directly. After a warm-up, each epoch fits a transition matrix to them, and the
+    loss is taken after that matrix (forward correction: Patrini et al., 2017). The class prior is
+    added to the logits in training only (logit adjustment: Menon et al., 2021), so the trained
+    model treats all classes as equally likely.
+
+    Attributes:
+        loss: Applied to the predicted distribution of the given label.
+        folds: The number of networks.
+        jitter: Gaussian noise on real inputs, in units of their standard deviation. After the
+            warm-up it is scaled by 0.6 + 1.5 times the estimated noise rate.
+        warmup: The share of the run before the first estimate.
+    """
+
+    loss: losses.Loss = GENTLE_DGCE
+    folds: int = 4
+    jitter: Setting = 0.5
+    warmup: float = 0.25
+
+    def __post_init__(self) -> None:
+        check_loss(self)
+        check(self, "[0, inf)", "jitter", schedulable=True)
+        check(self, "(0, 1]", "warmup")
+        if type(self.folds) is not int or self.folds < 2:
+            raise mistake(self, "folds", "a whole number, at least 2")
+
+    @property
+    def networks(self) -> int:  # type: ignore[override]
+        return self.folds
+
+    def init(self, labels: jax.Array, num_classes: int) -> HeldOut:
+        shapes = (len(labels), num_classes), len(labels)
+        return HeldOut(*jax.device_put([np.zeros(shape, np.float32) for shape in shapes]))
+
+    def begin_epoch(self, state: HeldOut, epoch: Epoch) -> tuple[HeldOut, list[Pass]]:
+        # Dealt out class by class, so that every network sees its share of a rare one.
+        fold = np.argsort(np.argsort(epoch.labels, kind="stable")) % self.folds
+        members = [epoch.ids[fold[epoch.ids] == number] for number in range(self.folds)]
+        widths = [part.stop - part.start for part in self._columns(epoch.batch_size)]
+        if min(*widths, *map(len, members)) == 0:
+            raise InputError(
+                f"CrossFit cannot fill {self.folds} folds from {len(epoch.ids)} examples in "
+                f"batches of {epoch.batch_size}; give it more of each, or name a loss"
+            )
+        parts = list(zip(members, widths, strict=True))
+        steps = max(-(-len(ids) // width) for ids, width in parts)
+        index = np.hstack([epoch.batches(ids, size=width, steps=steps) for ids, width in parts])
+        return _fade(state), [Pass((index,), context=self._correction(state, epoch))]
+
+    def _columns(self, batch_size: int) -> list[slice]:
+        """Where in a batch each fold's examples lie."""
+        edges = [batch_size * number // self.folds for number in range(self.folds + 1)]
+        return list(itertools.starmap(slice, itertools.pairwise(edges)))
+
+    def _correction(self, state: HeldOut, epoch: Epoch) -> Correction:
+        log_prior = log_shares(np.bincount(epoch.labels[epoch.ids], minlength=epoch.num_classes))
+        seen = epoch.ids[np.asarray(state.weight)[epoch.ids] > 0]
+        if epoch.number < warmup_epochs(self.warmup, epoch.total) or len(seen) == 0:
+            identity = np.eye(epoch.num_classes, dtype=np.float32)
+            return Correction(identity, log_prior, np.ones((), np.float32))
+        rows = epoch.rng.permutation(seen)[: max(EM_EXAMPLES, 50 * epoch.num_classes)]
+        labels = epoch.labels[rows]
+        transition, posterior = fit_noise_model(state.logits()[rows] + log_prior, labels, EM_ROUNDS)
+        rate = 1 - posterior[np.arange(len(rows)), labels].mean()
+        return Correction(
+            transition.astype(np.float32),
+            log_shares(posterior.sum(0)),
+            np.asarray(0.6 + 1.5 * rate, np.float32),
+        )
+
+    def objective(
+        self, nets: tuple[Network, ...], state: HeldOut, batch: Batch, key: jax.Array, phase: str
+    ) -> Step:
+        transition, log_prior, jitter = batch.context
+        noise_key, *loss_keys = jax.random.split(key, self.folds + 1)
+        inputs = jittered = batch.views[0]
+        if jnp.issubdtype(inputs.dtype, jnp.floating):
+            size = self.jitter * jitter * jnp.sqrt(inputs.var(0).mean())
+            jittered = inputs + size * jax.random.normal(noise_key, inputs.shape, inputs.dtype)
+
+        judged, values = [], []
+        for net, own, loss_key in zip(nets, self._columns(len(inputs)), loss_keys, strict=True):
+            judged.append(net(inputs[own], train=False))
+            true_class = jax.nn.softmax(net(_without(jittered, own), train=True) + log_prior)
+            given = jnp.log(jnp.matmul(true_class, transition, precision="highest") + 1e-30)
+            values.append(self.loss(given, _without(batch.labels, own), key=loss_key).mean())
+
+        logits = jax.lax.stop_gradient(jnp.concatenate(judged))
+        state = HeldOut(
+            state.total.at[batch.index].add(logits), state.weight.at[batch.index].add(1)
+        )
+        estimate = 1 - jnp.exp(log_prior) @ jnp.diagonal(transition)
+        return jnp.stack(values).mean(), state, {"logits": logits, "estimated_noise": estimate}
+
+
+def _without(rows: jax.Array, part: slice) -> jax.Array:
+    return jnp.concatenate([rows[: part.start], rows[part.stop :]])
+
+
+@jax.jit
+def _fade(state: HeldOut) -> HeldOut:
+    return HeldOut(MEMORY * state.total, MEMORY * state.weight)
