@@ -10,7 +10,7 @@ from typing import Any
 import filelock
 
 from jaxnoise._errors import InputError
-from jaxnoise._files import write_atomically
+from jaxnoise.data._cache import replacing
 from jaxnoise.training._checkpoints import Checkpoints
 
 FORMAT = 1
@@ -47,8 +47,13 @@ def read_versioned(path: Path, kind: str) -> dict[str, Any]:
     return stored
 
 
+def _write_atomically(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
 def write_json(path: Path, value: Any) -> None:
-    write_atomically(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+    _write_atomically(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
 
 
 def differences(old: Any, new: Any, path: str = "") -> list[str]:
@@ -121,7 +126,7 @@ class RunFolder:
 
     def rewind_metrics(self, history: list[dict[str, Any]]) -> None:
         """Drop the lines of epochs that no checkpoint holds; they will be trained again."""
-        write_atomically(self.path / "metrics.jsonl", "".join(map(_line, history)))
+        _write_atomically(self.path / "metrics.jsonl", "".join(map(_line, history)))
 
     def append_metrics(self, record: dict[str, Any]) -> None:
         with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:

@@ -12,9 +12,17 @@ from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 from jaxnoise._errors import InputError
+from jaxnoise.training import _process
 
 T = TypeVar("T")
 AXIS = "batch"
+
+
+def default_devices(model_name: str | None) -> Sequence[Any]:
+    """All of them, unless we split the CPU ourselves and the model is too small to gain."""
+    devices = jax.devices()
+    ours = _process.cpu_was_split and devices[0].platform == "cpu"
+    return devices[:1] if ours and model_name == "mlp" else devices
 
 
 class Placement:
@@ -26,9 +34,9 @@ class Placement:
         self.leads = jax.process_index() == self.devices[0].process_index
 
     @classmethod
-    def for_batch(cls, batch_size: int, devices: Sequence[Any] | None) -> "Placement":
+    def for_batch(cls, batch_size: int, devices: Sequence[Any]) -> "Placement":
         """As many of the devices as divide the batch."""
-        offered = cls(jax.devices() if devices is None else devices)
+        offered = cls(devices)
         count = len(offered.devices)
         if batch_size % count == 0:
             return offered

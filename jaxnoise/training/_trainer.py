@@ -21,7 +21,7 @@ from jaxnoise.training._evaluate import logits_of
 from jaxnoise.training._feed import Feed
 from jaxnoise.training._gradient import Learner, Weights
 from jaxnoise.training._optimizer import AnyOptimizer, to_optax
-from jaxnoise.training._placement import Placement, replicated
+from jaxnoise.training._placement import Placement, default_devices, replicated
 from jaxnoise.training._setup import Setup
 from jaxnoise.training._state import State, best_epoch
 from jaxnoise.training._steps import Call, Carry, Fixed, Stage
@@ -59,7 +59,8 @@ class Trainer:
         epoch_size = len(self._sample(0))
         self.batch_size = min(setup.batch_size, epoch_size)
         self.usual_steps = math.ceil(epoch_size / self.batch_size)
-        self.placement = Placement.for_batch(self.batch_size, setup.devices)
+        devices = setup.devices or default_devices((self.model.spec or {}).get("name"))
+        self.placement = Placement.for_batch(self.batch_size, devices)
         self.settings = self.placement.replicate(
             jax.tree.map(lambda x: float(x) if type(x) is int else x, setup.settings)
         )

@@ -1,0 +1,3 @@
+from jaxnoise.cli._main import main
+
+main()

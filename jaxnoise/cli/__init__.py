@@ -1,0 +1,1 @@
+"""The command line: parsing and printing. Each command imports what it needs when it runs."""

@@ -1,0 +1,50 @@
+"""``jaxnoise audit`` and ``jaxnoise report``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from jaxnoise.cli import _options
+from jaxnoise.cli._train import print_result
+
+
+@click.command()
+@_options.training_options
+def audit(data: str, out: Path, as_json: bool, **options: Any) -> None:
+    """Find the wrong labels in DATA.
+
+    It trains, then writes issues.csv and report.html beside the run. If --out is a finished
+    run on DATA, that run is audited without training again.
+    """
+    _options.start_jax()
+    from jaxnoise.recipes._audit import audit_into
+
+    findings, result = audit_into(data, out, **_options.recipe_choices(**options))
+    tiers = {tier: int((findings.flag == tier).sum()) for tier in ("likely", "review")}
+    if as_json:
+        _options.print_json(result | tiers | {"estimated_noise_rate": findings.noise_rate})
+        return
+    print_result(result)
+    click.echo(f"estimated noise rate: {findings.noise_rate:.1%}")
+    click.echo(
+        f"of {len(findings.flag)} labels, {tiers['likely']} are likely wrong "
+        f"and {tiers['review']} more are worth a review"
+    )
+    click.echo(f"ranking: {out / 'issues.csv'}\nreport: {out / 'report.html'}")
+
+
+@click.command()
+@click.argument("workdirs", metavar="RUN...", nargs=-1, required=True)
+@_options.out_option("FILE.html", "The page to write.")
+def report(workdirs: tuple[str, ...], out: Path) -> None:
+    """Compare runs in one page. A sweep's folder stands for its runs."""
+    import jaxnoise
+
+    folders = [
+        folder
+        for given in map(Path, workdirs)
+        for folder in sorted(path.parent for path in given.glob("*/seed*/result.json")) or [given]
+    ]
+    jaxnoise.reports.write_runs([jaxnoise.load_run(folder) for folder in folders], out)
+    click.echo(f"report: {out}")

@@ -1,0 +1,42 @@
+"""``jaxnoise demo``."""
+
+from pathlib import Path
+
+import click
+
+from jaxnoise.cli import _options
+
+NOISE = "symmetric:0.6"
+# GCE's 0.9 is the DGCE paper's tuned value; docs/choosing.md compares the other fixed ones.
+CONTENDERS = {"CE": "ce", "GCE, q = 0.9": "gce", "DGCE, q = 0.8 to 2": "dgce"}
+
+
+@click.command()
+@_options.out_option("DIR", "Where to save the plot.", required=False, default="jaxnoise-demo")
+def demo(out: Path) -> None:
+    """Watch cross entropy memorise wrong labels, and DGCE resist."""
+    _options.start_jax()
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    from jaxnoise import recipes, reports
+
+    out.mkdir(parents=True, exist_ok=True)
+    losses = {"loss": list(CONTENDERS.values())}
+    trained = recipes.sweep("digits", recipe="demo", noise=NOISE, vary=losses)
+    runs = dict(zip(CONTENDERS, trained, strict=True))
+    title = f"Digits, with {trained[0].result['noise_rate']:.0%} of the training labels wrong"
+    table = Table("Loss", title=title, box=box.SIMPLE_HEAD)
+    columns = {
+        "Test accuracy": "test_accuracy",
+        "Right labels learnt": "right_label_accuracy",
+        "Wrong labels memorised": "wrong_label_accuracy",
+    }
+    for header in columns:
+        table.add_column(header, justify="right")
+    for name, run in runs.items():
+        table.add_row(name, *(f"{run.history[-1][key]:.1%}" for key in columns.values()))
+    Console(width=90).print(table)
+    reports.plot_memorization(runs).savefig(out / "demo.png", dpi=120)
+    click.echo(f"plot: {out / 'demo.png'}")

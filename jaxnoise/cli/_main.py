@@ -1,0 +1,50 @@
+"""The entry point, which turns errors and warnings into single lines."""
+
+import os
+import sys
+import warnings
+from typing import Any, NoReturn
+
+import click
+
+import jaxnoise
+from jaxnoise.cli._audit import audit, report
+from jaxnoise.cli._demo import demo
+from jaxnoise.cli._list import list_names
+from jaxnoise.cli._predict import predict
+from jaxnoise.cli._train import sweep, train
+
+
+@click.group(
+    commands=[demo, train, sweep, audit, predict, report, list_names],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(jaxnoise.__version__, prog_name="jaxnoise")
+def command_line() -> None:
+    """Train on labels you don't trust, and find the wrong ones."""
+
+
+def _stop(message: object, status: int) -> NoReturn:
+    click.echo(f"error: {' '.join(str(message).splitlines())}", err=True)
+    sys.exit(status)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"warning: {message}", err=True)
+
+
+def main() -> None:
+    os.environ.setdefault("NO_GCE_CHECK", "true")
+    warnings.showwarning = _show_warning
+    try:
+        command_line.main(prog_name="jaxnoise", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.UsageError as error:
+        _stop(error.format_message(), 2)
+    except (jaxnoise.InputError, FileNotFoundError, NotADirectoryError, PermissionError) as error:
+        _stop(error, 2)
+    except (jaxnoise.TrainingError, OSError) as error:
+        _stop(error, 1)
+    except click.Abort:
+        _stop("interrupted; run the same command to resume", 130)

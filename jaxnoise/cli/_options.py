@@ -1,0 +1,137 @@
+"""The options that train, sweep and audit share, and the values that they take."""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+_WORDS = {"none": None, "null": None, "true": True, "false": False}
+
+
+def parse_value(text: str) -> Any:
+    """A TOML value or ``none``. Anything else is text, so that names need no quotes."""
+    text = text.strip()
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    try:
+        return tomllib.loads(f"value = {re.sub(r'^(?=[.][0-9])', '0', text)}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def parse_values(text: str) -> list[Any]:
+    """Values between commas. Lists and tables, which have commas of their own, stay whole."""
+    whole = parse_value(f"[{text}]")
+    return whole if isinstance(whole, list) else [parse_value(part) for part in text.split(",")]
+
+
+def assignments(parse: Callable[[str], Any]) -> Callable[..., dict[str, Any]]:
+    def callback(_context: Any, _option: Any, given: tuple[str, ...]) -> dict[str, Any]:
+        parts = [text.partition("=") for text in given]
+        for key, _, value in parts:
+            if not key.strip() or not value.strip():
+                raise click.BadParameter(f"{key!r} must be KEY=VALUE, such as loss.q_end=1.7")
+        return {key.strip(): parse(value) for key, _, value in parts}
+
+    return callback
+
+
+def one_of_many(_context: Any, _option: Any, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or int(match[1]) >= int(match[2]):
+        raise click.BadParameter(f"{text!r} must be I/N with I from 0 to N-1, such as 0/4")
+    return int(match[1]), int(match[2])
+
+
+def out_option(metavar: str, text: str, **more: Any) -> Any:
+    kind = click.Path(path_type=Path, file_okay=metavar != "DIR", dir_okay=metavar == "DIR")
+    return click.option(
+        "--out", metavar=metavar, type=kind, help=text, **({"required": True} | more)
+    )
+
+
+def _combined(*decorators: Any) -> Callable[[Any], Any]:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+training_options = _combined(
+    click.argument("data"),
+    out_option("DIR", "The folder to write. The same command again resumes it."),
+    click.option("--recipe", metavar="NAME|FILE", help="By default, settings fit the data."),
+    click.option("--model", metavar="NAME", help="A network; see `jaxnoise list`."),
+    click.option("--loss", metavar="NAME", help="A loss, such as dgce or nce+rce."),
+    click.option("--method", metavar="NAME", help="A training method, such as elr."),
+    click.option(
+        "--noise",
+        metavar="KIND:RATE",
+        help="Inject symmetric, symmetric_inclusive, asymmetric or instance noise.",
+    ),
+    click.option("--backdoor", metavar="KIND:RATE", help="Plant a local or global trigger."),
+    click.option("--labels", metavar="KEY|FILE", help="Train on these labels instead."),
+    click.option("--label-column", metavar="NAME", help="A table's labels.  [default: label]"),
+    click.option("--test", metavar="DATA", help="Evaluate on this after each epoch."),
+    click.option("--epochs", type=int, metavar="N", help="Schedules and stages scale with it."),
+    click.option("--batch-size", type=int, metavar="N", help="Over all devices together."),
+    click.option("--seed", type=int, metavar="S", help="For noise and training.  [default: 0]"),
+    click.option(
+        "--set",
+        "settings",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=assignments(parse_value),
+        help="Any setting of a recipe, such as loss.q_end=1.7. Repeatable.",
+    ),
+    click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
+)
+
+cluster_options = _combined(
+    click.option("--distributed", is_flag=True, help="Join a Slurm, Open MPI or TPU cluster."),
+    click.option("--coordinator", metavar="HOST:PORT", help="Join the cluster at this address."),
+    click.option("--rank", metavar="I/N", callback=one_of_many, help="This process, from 0."),
+)
+
+
+def start_jax(distributed: bool = False, coordinator: Any = None, rank: Any = None) -> bool:
+    """Set JAX up, and say whether this is the process that prints."""
+    if (coordinator is None) != (rank is None):
+        raise click.UsageError("--coordinator and --rank go together; give both")
+    import jax
+
+    from jaxnoise.training import _process
+
+    _process.cache_compilations()
+    if not (distributed or coordinator):
+        _process.use_all_cores()
+        return True
+    try:
+        _process.join_cluster(coordinator, rank)
+    except ValueError as error:
+        raise click.UsageError(
+            f"no cluster was found; give --coordinator and --rank ({error})"
+        ) from None
+    return jax.process_index() == 0
+
+
+def recipe_choices(
+    label_column: str | None, settings: dict[str, Any], **options: Any
+) -> dict[str, Any]:
+    """The options that were given, as the arguments of ``recipes.train``."""
+    if label_column is not None:
+        settings = settings | {"data.label_column": label_column}
+    given = options | {"settings": settings or None}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value))

@@ -1,0 +1,45 @@
+"""Process-wide JAX settings. Only the command line applies them; JAX's own variables win."""
+
+import os
+
+import jax
+import platformdirs
+
+MOST_CPU_DEVICES = 8  # Past this a batch is cut too fine, and threads serve better.
+
+cpu_was_split = False
+
+
+def _cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)  # Linux alone has it.
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def use_all_cores() -> None:
+    """One XLA device for each core, which speeds convolutions up more than threads do."""
+    global cpu_was_split
+    chosen = "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
+    if not chosen and jax.config.values["jax_num_cpu_devices"] < 1:
+        count = min(1 << (_cores().bit_length() - 1), MOST_CPU_DEVICES)
+        jax.config.update("jax_num_cpu_devices", count)
+        cpu_was_split = True
+
+
+def cache_compilations() -> None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        folder = platformdirs.user_cache_path("jaxnoise") / "compiled"
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+
+
+def join_cluster(coordinator: str | None, rank: tuple[int, int] | None) -> None:
+    """Without a coordinator, JAX finds the cluster from Slurm, Open MPI or the TPU runtime."""
+    if coordinator is None or rank is None:
+        jax.distributed.initialize()
+        return
+    jax.distributed.initialize(
+        coordinator,
+        num_processes=rank[1],
+        process_id=rank[0],
+        coordinator_bind_address=coordinator,
+        cluster_detection_method="deactivate",
+    )
