@@ -1,5 +1,6 @@
 """The papers' networks as linen modules, and pretrained features."""
 
+from jaxnoise.models._embed import embed
 from jaxnoise.models._registry import (
     build,
     cnn4,
@@ -20,6 +21,7 @@ __all__ = [
     "cnn4",
     "cnn8",
     "coteaching_cnn",
+    "embed",
     "gjs_resnet",
     "jocor_cnn",
     "mlp",

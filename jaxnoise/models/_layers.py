@@ -56,10 +56,9 @@ class Layers(NamedTuple):
     ) -> jax.Array:
         """A 3x3 convolution with bias, batch norm, and perhaps 2x2 max-pooling."""
         bias = self._scope(name).param("bias", self.scheme.bias(9 * x.shape[-1]), (features,))
-        x = self.norm(name, self.conv(name, x, features, padding=padding), bias)
-        return _ops.max_pool(x) if pool else x
+        return self.norm(name, self.conv(name, x, features, padding=padding), bias, pool)
 
-    def norm(self, name: str, x: jax.Array, bias: Any = 0.0) -> jax.Array:
+    def norm(self, name: str, x: jax.Array, bias: Any = 0.0, pool: bool = False) -> jax.Array:
         """Batch norm of ``x + bias``. The bias only moves the mean, so it is never added."""
         scope, shape = self._scope(name), x.shape[-1:]
         scale = scope.param("scale", nn.initializers.ones, shape, jnp.float32)
@@ -77,6 +76,10 @@ class Layers(NamedTuple):
             running_var.value = MOMENTUM * running_var.value + (1 - MOMENTUM) * unbiased
         else:
             mean, var = running_mean.value - bias, running_var.value
+        if pool:
+            # Normalising keeps or reverses each channel's order, so pool first: a quarter the work.
+            sign = jnp.where(scale < 0, -1, 1).astype(x.dtype)
+            x, mean, scale = _ops.max_pool(x * sign), mean * sign, scale * sign
         scale = scale * jax.lax.rsqrt(var + EPSILON)
         return _ops.scale_and_shift(x, scale, offset - mean * scale)
 
@@ -125,10 +128,6 @@ class Network(nn.Module):
                 f"{self.architecture} needs images of at least {side}x{side} pixels, not "
                 f"{x.shape[1]}x{x.shape[2]} (channels come last); use resnet18 or mlp"
             )
-
-
-def relu(x: jax.Array) -> jax.Array:
-    return nn.relu(x)
 
 
 def flatten(x: jax.Array) -> jax.Array:

@@ -3,7 +3,7 @@
 import flax.linen as nn
 import jax
 
-from jaxnoise.models._layers import Layers, Network, average_pool, flatten, relu
+from jaxnoise.models._layers import Layers, Network, average_pool, flatten
 
 
 class MLP(Network):
@@ -14,7 +14,7 @@ class MLP(Network):
     def features(self, layers: Layers, x: jax.Array) -> jax.Array:
         x = flatten(x)
         for i, width in enumerate(self.hidden, 1):
-            x = layers.dropout(relu(layers.dense(f"dense{i}", x, width)), self.dropout)
+            x = layers.dropout(nn.relu(layers.dense(f"dense{i}", x, width)), self.dropout)
         return x
 
 
@@ -29,9 +29,11 @@ class CNN(Network):
         self.require_images(x, 2 ** len(self.stages))
         for i, widths in enumerate(self.stages, 1):
             for j, width in enumerate(widths, 1):
-                x = relu(layers.biased_conv_norm(f"conv{i}_{j}", x, width, pool=j == len(widths)))
+                x = nn.relu(
+                    layers.biased_conv_norm(f"conv{i}_{j}", x, width, pool=j == len(widths))
+                )
         x = flatten(x)
-        return relu(layers.dense_norm("dense", x, self.dense)) if self.dense else x
+        return nn.relu(layers.dense_norm("dense", x, self.dense)) if self.dense else x
 
 
 class CoTeachingCNN(Network):
