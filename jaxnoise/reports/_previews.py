@@ -59,9 +59,10 @@ def _sheet(data: Dataset, rows: np.ndarray, tile: int) -> str:
     from PIL import Image, ImageOps
 
     sheet = Image.new("RGB", (tile * TILES_ACROSS, tile * math.ceil(len(rows) / TILES_ACROSS)))
+    size = min(max(data.inputs.shape[1:3]), tile)
     for place, row in enumerate(rows.tolist()):
         top, left = divmod(place, TILES_ACROSS)
-        picture = ImageOps.pad(data.picture(row, tile).convert("RGB"), (tile, tile))
+        picture = ImageOps.pad(data.picture(row, size).convert("RGB"), (tile, tile))
         sheet.paste(picture, (left * tile, top * tile))
     # A small picture is enlarged on the page, and its artefacts with it.
     quality = 90 if tile <= 32 else 70

@@ -75,10 +75,10 @@ const hasSuggestion = (suspect) => suspects.suggested[suspect] !== suspects.give
 function showDecision(node) {
   const suspect = +node.dataset.suspect;
   const state = stateOf(suspect);
-  const line = (name, label, dropped) => [
-    html("dt", {}, name),
-    html("dd", { class: dropped ? "dropped" : undefined, title: classes[label] }, classes[label]),
-  ];
+  const line = (name, label, dropped) => {
+    const value = html("dd", { class: dropped ? "dropped" : undefined }, classes[label]);
+    return html("div", {}, html("dt", {}, name), value);
+  };
   const given = line("Given", suspects.given[suspect], isChanged(suspect));
   const overruled = state === "rejected" && hasSuggestion(suspect);
   const proposed =
@@ -86,7 +86,7 @@ function showDecision(node) {
       ? line("Chosen", choiceOf(suspect), false)
       : line("Suggested", suspects.suggested[suspect], overruled);
   node.dataset.state = state;
-  node.querySelector(".labels").replaceChildren(...given, ...proposed);
+  node.querySelector(".labels").replaceChildren(given, proposed);
   for (const button of node.querySelectorAll("button")) {
     button.setAttribute("aria-pressed", button.value === state);
   }

@@ -3,6 +3,7 @@
 const TABLE_CLASSES = 20;
 const MAP_CELLS = 250;
 const LISTED_PAIRS = 10;
+const LETTER_WIDTH = 8;
 
 const shares = new Float32Array(classes.length ** 2);
 for (const [truth, given, share] of page.confusion) shares[truth * classes.length + given] = share;
@@ -41,8 +42,10 @@ function drawTable(title, shown) {
     html("tr", {}, header(truth, "row"), ...shown.map((given) => heatCell(truth, given)));
   const top = html("tr", {}, html("td", {}), ...shown.map((label) => header(label, "col")));
   $("heat-title").textContent = title;
-  $("heat").classList.toggle("long-names", shown.some((label) => classes[label].length > 3));
-  $("heat").style.setProperty("--cell", `${Math.max(28, Math.min(96, 440 / shown.length))}px`);
+  const cell = Math.max(28, Math.min(80, 480 / shown.length));
+  const longest = Math.max(...shown.map((label) => classes[label].length));
+  $("heat").classList.toggle("long-names", longest * LETTER_WIDTH > cell);
+  $("heat").style.setProperty("--cell", `${cell}px`);
   $("heat").replaceChildren(html("thead", {}, top), html("tbody", {}, ...shown.map(row)));
 }
 
