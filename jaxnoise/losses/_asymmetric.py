@@ -31,8 +31,9 @@ def agce(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(agce(jnp.zeros((1, 4)), jnp.array([2]), a=1.0, q=2.0).round(3))
-        [1.219]
+        >>> losses = agce(jnp.zeros((1, 4)), jnp.array([2]), a=1.0, q=2.0)
+        >>> print(f"{losses[0]:.3f}")
+        1.219
 
     References:
         Zhou et al., ICML 2021.
@@ -65,8 +66,9 @@ def aul(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(aul(jnp.zeros((1, 4)), jnp.array([2]), a=2.0, q=2.0).round(3))
-        [1.031]
+        >>> losses = aul(jnp.zeros((1, 4)), jnp.array([2]), a=2.0, q=2.0)
+        >>> print(f"{losses[0]:.3f}")
+        1.031
 
     References:
         Zhou et al., ICML 2021.
@@ -97,8 +99,9 @@ def ael(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(ael(jnp.zeros((1, 4)), jnp.array([2]), a=0.25).round(3))
-        [0.368]
+        >>> losses = ael(jnp.zeros((1, 4)), jnp.array([2]), a=0.25)
+        >>> print(f"{losses[0]:.3f}")
+        0.368
 
     References:
         Zhou et al., ICML 2021.
@@ -128,8 +131,9 @@ def amse(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(amse(jnp.zeros((1, 4)), jnp.array([2]), a=1.0).round(3))
-        [0.188]
+        >>> losses = amse(jnp.zeros((1, 4)), jnp.array([2]), a=1.0)
+        >>> print(f"{losses[0]:.3f}")
+        0.188
 
     References:
         Wang et al., ICCV 2025.
@@ -168,8 +172,9 @@ def jal_ce(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(jal_ce(jnp.zeros((1, 4)), jnp.array([2]), a=1.0).round(3))
-        [0.438]
+        >>> losses = jal_ce(jnp.zeros((1, 4)), jnp.array([2]), a=1.0)
+        >>> print(f"{losses[0]:.3f}")
+        0.438
 
     References:
         Wang et al., ICCV 2025.
@@ -207,8 +212,9 @@ def jal_fl(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(jal_fl(jnp.zeros((1, 4)), jnp.array([2]), a=1.0).round(3))
-        [0.438]
+        >>> losses = jal_fl(jnp.zeros((1, 4)), jnp.array([2]), a=1.0)
+        >>> print(f"{losses[0]:.3f}")
+        0.438
 
     References:
         Wang et al., ICCV 2025.

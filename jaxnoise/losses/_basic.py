@@ -32,8 +32,9 @@ def ce(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(ce(jnp.zeros((1, 4)), jnp.array([2])).round(3))
-        [1.386]
+        >>> losses = ce(jnp.zeros((1, 4)), jnp.array([2]))
+        >>> print(f"{losses[0]:.3f}")
+        1.386
     """
     examples = Examples(logits, labels, axis, where)
     return examples.finish(-examples.log_p_y())
@@ -58,8 +59,9 @@ def mae(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(mae(jnp.zeros((1, 4)), jnp.array([2])).round(3))
-        [0.75]
+        >>> losses = mae(jnp.zeros((1, 4)), jnp.array([2]))
+        >>> print(f"{losses[0]:.3f}")
+        0.750
 
     References:
         Ghosh et al., AAAI 2017.
@@ -91,8 +93,9 @@ def fl(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(fl(jnp.zeros((1, 4)), jnp.array([2]), gamma=1.0).round(3))
-        [1.04]
+        >>> losses = fl(jnp.zeros((1, 4)), jnp.array([2]), gamma=1.0)
+        >>> print(f"{losses[0]:.3f}")
+        1.040
 
     References:
         Lin et al., ICCV 2017.
@@ -125,8 +128,9 @@ def gce(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(gce(jnp.zeros((1, 4)), jnp.array([2]), q=0.5).round(3))
-        [1.]
+        >>> losses = gce(jnp.zeros((1, 4)), jnp.array([2]), q=0.5)
+        >>> print(f"{losses[0]:.3f}")
+        1.000
 
     References:
         Zhang and Sabuncu, NeurIPS 2018, Eq. 6.
@@ -161,8 +165,9 @@ def truncated_gce(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(truncated_gce(jnp.zeros((1, 4)), jnp.array([2]), q=1.0).round(3))
-        [0.5]
+        >>> losses = truncated_gce(jnp.zeros((1, 4)), jnp.array([2]), q=1.0)
+        >>> print(f"{losses[0]:.3f}")
+        0.500
 
     References:
         Zhang and Sabuncu, NeurIPS 2018.
@@ -192,8 +197,9 @@ def rce(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(rce(jnp.zeros((1, 4)), jnp.array([2]), log_zero=-4.0).round(3))
-        [3.]
+        >>> losses = rce(jnp.zeros((1, 4)), jnp.array([2]), log_zero=-4.0)
+        >>> print(f"{losses[0]:.3f}")
+        3.000
 
     References:
         Wang et al., ICCV 2019.
@@ -227,8 +233,9 @@ def sce(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(sce(jnp.zeros((1, 4)), jnp.array([2]), alpha=1.0, beta=1.0, log_zero=-4.0).round(3))
-        [4.386]
+        >>> losses = sce(jnp.zeros((1, 4)), jnp.array([2]), alpha=1, beta=1, log_zero=-4)
+        >>> print(f"{losses[0]:.3f}")
+        4.386
 
     References:
         Wang et al., ICCV 2019.
@@ -259,8 +266,9 @@ def poly1(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(poly1(jnp.zeros((1, 4)), jnp.array([2]), epsilon=4.0).round(3))
-        [4.386]
+        >>> losses = poly1(jnp.zeros((1, 4)), jnp.array([2]), epsilon=4.0)
+        >>> print(f"{losses[0]:.3f}")
+        4.386
 
     References:
         Leng et al., ICLR 2022.
@@ -278,7 +286,7 @@ def tce(
     axis: int = -1,
     where: ArrayLike | None = None,
 ) -> jax.Array:
-    """Taylor cross entropy, the sum of ``(1 - p_y)**j / j`` for ``j`` from 1 to ``order``.
+    """Taylor cross entropy, ``sum_j (1 - p_y)**j / j`` for ``j`` from 1 to ``order``.
 
     Args:
         logits: Class scores, ``[..., K]``.
@@ -292,8 +300,9 @@ def tce(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(tce(jnp.zeros((1, 4)), jnp.array([2]), order=2).round(3))
-        [1.031]
+        >>> losses = tce(jnp.zeros((1, 4)), jnp.array([2]), order=2)
+        >>> print(f"{losses[0]:.3f}")
+        1.031
 
     References:
         Feng et al., IJCAI 2020.
@@ -330,8 +339,9 @@ def js(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(js(jnp.zeros((1, 4)), jnp.array([2]), pi=0.5).round(3))
-        [1.098]
+        >>> losses = js(jnp.zeros((1, 4)), jnp.array([2]), pi=0.5)
+        >>> print(f"{losses[0]:.3f}")
+        1.098
 
     References:
         Englesson and Azizpour, NeurIPS 2021.

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import jax
@@ -108,6 +108,8 @@ def _starting_point(loss: LossLike) -> tuple[str, Callable[..., jax.Array], dict
         return loss, entry.function, dict(entry.defaults)
     if not callable(loss):
         raise InputError(f"a loss is a name, a function or a Loss, not {loss!r}")
+    if not isinstance(loss, Hashable):
+        raise InputError(f"{type(loss).__name__} cannot be hashed; wrap the loss in a function")
     if loss in WRAPPERS:
         return loss.__name__, loss, {}
     known = (name for name, entry in BINDABLE.items() if entry.function is loss)

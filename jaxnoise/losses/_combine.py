@@ -63,8 +63,9 @@ def logit_clip(loss: LossLike, *, tau: ArrayLike | Schedule = 1.0) -> Loss:
 
     Examples:
         >>> import jax.numpy as jnp
-        >>> print(logit_clip("ce")(jnp.array([[1e4, 0.0]]), jnp.array([1])).round(2))
-        [1.31]
+        >>> losses = logit_clip("ce")(jnp.array([[1e4, 0.0]]), jnp.array([1]))
+        >>> print(f"{losses[0]:.3f}")
+        1.313
 
     References:
         Wei et al., ICML 2023.

@@ -16,8 +16,10 @@ from jaxnoise.schedules import Schedule
 _CONSTANTS = (bool, int, float, str, bytes, np.generic, types.NoneType)
 
 
+# Remembered, so that state which a function changes as it runs cannot rename and recompile it.
+@functools.lru_cache(maxsize=256)
 def function_name(function: Callable[..., Any]) -> str:
-    """``name@digest``. Two lambdas, or two closures of one factory, have only the name in common."""
+    """``name@digest``. The digest tells apart two lambdas, or two closures of one factory."""
     digest = hashlib.sha256("\n".join(_describe(function, set())).encode()).hexdigest()
     return f"{getattr(function, '__name__', type(function).__name__)}@{digest[:8]}"
 

@@ -44,8 +44,9 @@ def nlnl(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(nlnl(jnp.zeros((1, 4)), jnp.array([2]), key=jax.random.key(0)).round(3))
-        [0.288]
+        >>> losses = nlnl(jnp.zeros((1, 4)), jnp.array([2]), key=jax.random.key(0))
+        >>> print(f"{losses[0]:.3f}")
+        0.288
 
     References:
         Kim et al., ICCV 2019.
@@ -104,8 +105,9 @@ def nnce(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(nnce(jnp.zeros((1, 4)), jnp.array([2])).round(3))
-        [0.75]
+        >>> losses = nnce(jnp.zeros((1, 4)), jnp.array([2]))
+        >>> print(f"{losses[0]:.3f}")
+        0.750
 
     References:
         Ye et al., NeurIPS 2023.
@@ -138,8 +140,9 @@ def nnfl(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(nnfl(jnp.zeros((1, 4)), jnp.array([2])).round(3))
-        [0.75]
+        >>> losses = nnfl(jnp.zeros((1, 4)), jnp.array([2]))
+        >>> print(f"{losses[0]:.3f}")
+        0.750
 
     References:
         Ye et al., NeurIPS 2023.
@@ -178,8 +181,9 @@ def anl_ce(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(anl_ce(jnp.zeros((1, 4)), jnp.array([2])).round(3))
-        [5.]
+        >>> losses = anl_ce(jnp.zeros((1, 4)), jnp.array([2]))
+        >>> print(f"{losses[0]:.3f}")
+        5.000
 
     References:
         Ye et al., NeurIPS 2023.
@@ -218,8 +222,9 @@ def anl_fl(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(anl_fl(jnp.zeros((1, 4)), jnp.array([2])).round(3))
-        [5.]
+        >>> losses = anl_fl(jnp.zeros((1, 4)), jnp.array([2]))
+        >>> print(f"{losses[0]:.3f}")
+        5.000
 
     References:
         Ye et al., NeurIPS 2023.
@@ -251,8 +256,9 @@ def anl_entropy_reg(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(anl_entropy_reg(jnp.zeros((1, 4)), jnp.array([2])).round(3))
-        [0.]
+        >>> losses = anl_entropy_reg(jnp.zeros((1, 4)), jnp.array([2]))
+        >>> print(f"{losses[0]:.3f}")
+        0.000
 
     References:
         Ye et al., NeurIPS 2023.

@@ -31,8 +31,10 @@ def nce(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(nce(jnp.zeros((1, 4)), jnp.array([2])).round(3))
-        [0.25]
+        >>> import jax.numpy as jnp
+        >>> losses = nce(jnp.zeros((1, 4)), jnp.array([2]))
+        >>> print(f"{losses[0]:.3f}")
+        0.250
 
     References:
         Ma et al., ICML 2020.
@@ -60,8 +62,10 @@ def nmae(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(nmae(jnp.zeros((1, 4)), jnp.array([2])).round(3))
-        [0.25]
+        >>> import jax.numpy as jnp
+        >>> losses = nmae(jnp.zeros((1, 4)), jnp.array([2]))
+        >>> print(f"{losses[0]:.3f}")
+        0.250
 
     References:
         Ma et al., ICML 2020.
@@ -91,8 +95,10 @@ def nrce(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(nrce(jnp.zeros((1, 4)), jnp.array([2])).round(3))
-        [0.25]
+        >>> import jax.numpy as jnp
+        >>> losses = nrce(jnp.zeros((1, 4)), jnp.array([2]))
+        >>> print(f"{losses[0]:.3f}")
+        0.250
 
     References:
         Ma et al., ICML 2020.
@@ -121,8 +127,10 @@ def nfl(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(nfl(jnp.zeros((1, 4)), jnp.array([2])).round(3))
-        [0.25]
+        >>> import jax.numpy as jnp
+        >>> losses = nfl(jnp.zeros((1, 4)), jnp.array([2]))
+        >>> print(f"{losses[0]:.3f}")
+        0.250
 
     References:
         Ma et al., ICML 2020.
@@ -152,8 +160,10 @@ def ngce(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(ngce(jnp.zeros((1, 4)), jnp.array([2])).round(3))
-        [0.25]
+        >>> import jax.numpy as jnp
+        >>> losses = ngce(jnp.zeros((1, 4)), jnp.array([2]))
+        >>> print(f"{losses[0]:.3f}")
+        0.250
 
     References:
         Ma et al., ICML 2020.

@@ -57,8 +57,9 @@ def dal(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(dal(jnp.zeros((1, 4)), jnp.array([2]), q=2.0).round(3))
-        [0.969]
+        >>> losses = dal(jnp.zeros((1, 4)), jnp.array([2]), q=2.0)
+        >>> print(f"{losses[0]:.3f}")
+        0.969
 
     References:
         Li et al., Dynamics-Aware Loss for Learning with Label Noise, 2023.
@@ -108,8 +109,9 @@ def ce_sr(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(ce_sr(jnp.zeros((1, 4)), jnp.array([2]), weight=1.0, p=0.5).round(3))
-        [3.386]
+        >>> losses = ce_sr(jnp.zeros((1, 4)), jnp.array([2]), weight=1.0, p=0.5)
+        >>> print(f"{losses[0]:.3f}")
+        3.386
 
     References:
         Zhou et al., ICCV 2021.
@@ -144,8 +146,9 @@ def ce_lc(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(ce_lc(jnp.zeros((1, 4)), jnp.array([2])).round(3))
-        [1.386]
+        >>> losses = ce_lc(jnp.zeros((1, 4)), jnp.array([2]))
+        >>> print(f"{losses[0]:.3f}")
+        1.386
 
     References:
         Wei et al., ICML 2023.
@@ -184,8 +187,9 @@ def eps_ce_mae(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(eps_ce_mae(jnp.zeros((1, 4)), jnp.array([2]), alpha=0.0, beta=1.0).round(3))
-        [1.5]
+        >>> losses = eps_ce_mae(jnp.zeros((1, 4)), jnp.array([2]), alpha=0.0, beta=1.0)
+        >>> print(f"{losses[0]:.3f}")
+        1.500
 
     References:
         Wang et al., NeurIPS 2024.
@@ -226,8 +230,9 @@ def eps_fl_mae(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(eps_fl_mae(jnp.zeros((1, 4)), jnp.array([2]), alpha=0.0, beta=1.0).round(3))
-        [1.5]
+        >>> losses = eps_fl_mae(jnp.zeros((1, 4)), jnp.array([2]), alpha=0.0, beta=1.0)
+        >>> print(f"{losses[0]:.3f}")
+        1.500
 
     References:
         Wang et al., NeurIPS 2024.

@@ -43,8 +43,9 @@ def btl(
         One loss per example, ``[...]``.
 
     Examples:
-        >>> print(btl(jnp.zeros((1, 4)), jnp.array([2]), t1=1.0, t2=1.0).round(3))
-        [1.386]
+        >>> losses = btl(jnp.zeros((1, 4)), jnp.array([2]), t1=1.0, t2=1.0)
+        >>> print(f"{losses[0]:.3f}")
+        1.386
 
     References:
         Amid et al., NeurIPS 2019.
