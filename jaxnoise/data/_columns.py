@@ -2,6 +2,7 @@
 
 import collections
 import re
+import unicodedata
 
 import numpy as np
 
@@ -13,20 +14,25 @@ from jaxnoise.data._table import Table, fold, texts
 MAX_CATEGORIES = 100
 _NUMERIC_SHARE = 0.9
 _FEW_VALUES = 20
-_EMPTY = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", ".", "\u2013", "\u2014"}
+_EMPTY = {
+    "", "na", "n/a", "nan", "null", "none", "?", "-", ".", "\u2013", "\u2014", "inf", "-inf",
+    "infinity", "-infinity", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
+}  # fmt: skip
 
 _UNITS = re.compile(r"[\s'\u2019$€£¥%]")
 _NUMBER = {
     ".": re.compile(r"[+-]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d+|(?=\.\d))(\.\d*)?(e[+-]?\d+)?", re.I),
     ",": re.compile(r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d+|(?=,\d))(,\d*)?(e[+-]?\d+)?", re.I),
 }
+_ACCOUNTING_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def _bare(cell: str) -> str:
     """Without currency signs and digit-group spaces, and with a plain minus."""
-    text = _UNITS.sub("", cell).replace("\u2212", "-")
-    return f"-{text[1:-1]}" if text[:1] == "(" and text[-1:] == ")" else text
+    text = _UNITS.sub("", unicodedata.normalize("NFKC", cell)).replace("\u2212", "-")
+    negative = _ACCOUNTING_NEGATIVE.fullmatch(text)
+    return f"-{negative[1] or negative[2]}" if negative else text
 
 
 def _decimal_mark(cells: np.ndarray) -> str | None:
@@ -107,6 +113,11 @@ def fit_columns(table: Table, origin: str) -> tuple[Column, ...]:
             if len(counts) > max(_FEW_VALUES, counts.total() / 2):
                 left_out.append(f"{name!r} (text that differs in most rows)")
                 continue
+            if cells.dtype != bool and len(known) > len(strays):
+                warn(
+                    f"{origin}: column {name!r} is read as categories, because of cells such as "
+                    f"{strays[0]!r}; empty them if it should be numeric"
+                )
             common = sorted(counts, key=lambda value: (-counts[value], value))[:MAX_CATEGORIES]
             columns.append(Column(name, categories=tuple(sorted(common))))
         elif name.startswith(("Unnamed: 0", "__index_level_")) and _is_index(values):
@@ -160,6 +171,16 @@ def encode(table: Table, columns: tuple[Column, ...], origin: str, ids: np.ndarr
     if unseen:
         warn(f"{origin}: new or rare values count as no category in {listed(unseen)}")
     return np.concatenate(features, axis=1, dtype=np.float32)
+
+
+def as_table(array: np.ndarray, columns: tuple[Column, ...], origin: str) -> Table:
+    """Names an array's columns, for a training table that had only numeric features."""
+    if array.shape[1:] != (len(columns),) or any(column.categories for column in columns):
+        raise InputError(
+            f"{origin} is not a table; give a table or DataFrame with the columns "
+            f"{listed([repr(column.name) for column in columns])}"
+        )
+    return Table({column.name: array[:, i] for i, column in enumerate(columns)})
 
 
 def as_array(table: Table, origin: str) -> np.ndarray:

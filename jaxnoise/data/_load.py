@@ -72,6 +72,9 @@ def load(
             splits["test"] = read(test, label_column, labelled=True).held_out
         found = dataclasses.replace(found, splits=splits)
     if labels is not None:
+        original = found.splits["train"]
+        if isinstance(labels, str) and original.labels is None and original.table is not None:
+            label_column = original.table.find(labels) or label_column
         found = relabel(found, labels)
 
     examples = _labelled(found.splits["train"], label_column)
@@ -99,16 +102,17 @@ def load_like(source: Any, schema: Schema, *, labelled: bool = False) -> Dataset
         schema: The training set's. If it has a backbone, the result holds the images to embed.
         labelled: Whether to read the labels too. They must be among the schema's classes.
     """
-    if isinstance(source, Dataset) and source.schema == schema:
+    if isinstance(source, Dataset):
         if labelled and source.labels is None:
             raise InputError("the Dataset has no labels; load it with labelled=True")
-        return source
-    if not (isinstance(source, Dataset) and source.schema.backbone):
-        schema = dataclasses.replace(schema, backbone=None)
-    if isinstance(source, Dataset):
+        if source.schema == schema:
+            return source
+        if source.schema.backbone and source.schema.backbone == schema.backbone:
+            return _reclassed(source, schema, labelled)
         found = _as_source(source)
     else:
         found = read(source, schema.label_column, labelled=labelled)
+    schema = dataclasses.replace(schema, backbone=None)
     if labelled:
         examples = _labelled(found.held_out, schema.label_column)
     else:
@@ -126,6 +130,15 @@ def _as_source(dataset: Dataset) -> Source:
         None if dataset.true_labels is None else classes[dataset.true_labels],
     )
     return Source({"train": examples}, dataset.name)
+
+
+def _reclassed(dataset: Dataset, schema: Schema, labelled: bool) -> Dataset:
+    """The same inputs under another class map."""
+    labels = None
+    if labelled:
+        values = np.array(dataset.classes, object)[dataset.labels]
+        labels = positions(values, schema.classes, "the Dataset", dataset.ids)
+    return dataclasses.replace(dataset, labels=labels, true_labels=None, schema=schema)
 
 
 def _relabel_dataset(dataset: Dataset, labels: Any) -> Dataset:
@@ -174,11 +187,12 @@ def _fit_schema(
     if isinstance(train.inputs, ImageFiles):
         sizes = train.inputs._sampled_sizes()
         width, height = first = next(sizes)
+        schema, channels = dataclasses.replace(schema, dtype="uint8"), train.inputs.shape[-1]
         fits = max(first) <= PHOTO_SIZE if image_size is None else first == (image_size,) * 2
         if fits and all(size == first for size in sizes):
-            return dataclasses.replace(schema, shape=(height, width, 3), dtype="uint8")
+            return dataclasses.replace(schema, shape=(height, width, channels))
         side = image_size or PHOTO_SIZE
-        return dataclasses.replace(schema, shape=(side, side, 3), dtype="uint8", image_size=side)
+        return dataclasses.replace(schema, shape=(side, side, channels), image_size=side)
     inputs = _arrays.prepare(train.inputs, train.origin, train.ids)
     return dataclasses.replace(schema, shape=inputs.shape[1:], dtype=inputs.dtype.name)
 
@@ -202,14 +216,12 @@ def _encode(examples: Examples, schema: Schema, name: str | None, stream: bool |
         for values in (examples.labels, examples.true_labels)
     )
     inputs, table = examples.inputs, None
-    if schema.columns is not None:
-        table = inputs if isinstance(inputs, Table) else examples.table
-        if table is None:
-            wanted = listed([repr(column.name) for column in schema.columns])
-            raise InputError(
-                f"{origin} is not a table; give a table or DataFrame with the columns {wanted}"
-            )
-        inputs = _columns.encode(table, schema.columns, origin, ids)
+    if isinstance(inputs, ImageFiles) and schema.columns is not None and examples.table is not None:
+        inputs = examples.table  # The column of paths only names the rows.
+    if schema.columns is not None and not isinstance(inputs, ImageFiles):
+        if isinstance(inputs, np.ndarray):
+            inputs = _columns.as_table(_arrays.prepare(inputs, origin, ids), schema.columns, origin)
+        table, inputs = inputs, _columns.encode(inputs, schema.columns, origin, ids)
     elif isinstance(inputs, ImageFiles):
         files = _sized(inputs, schema, origin)
         dataset = Dataset(files, labels, schema, ids, true_labels, name)

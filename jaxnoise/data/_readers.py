@@ -34,9 +34,12 @@ def read(source: Any, label_column: str, *, labelled: bool) -> Source:
 
 def _from_python(source: Any, label_column: str) -> Examples:
     inputs, labels = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
-    if not hasattr(inputs, "columns"):
+    if not hasattr(inputs, "iloc"):
         return from_arrays(inputs, labels, "the array")
     examples = from_table(_table.from_frame(inputs), "the DataFrame", label_column, Path.cwd())
+    if labels is None:  # A DataFrame's labels have types already, which text would lose.
+        matches = (name for name in inputs if _table.fold(str(name)) == _table.fold(label_column))
+        labels = next((inputs[name] for name in matches), None)
     if labels is None:
         return examples
     return dataclasses.replace(examples, labels=labels_for(len(inputs), labels, examples.origin))
@@ -61,7 +64,9 @@ def _read_path(source: str | os.PathLike[str], label_column: str, labelled: bool
     if name.endswith(".npy"):
         examples = from_arrays(read_npy(path), None, str(path))
     elif name.endswith(_table.SUFFIXES):
-        examples = from_table(_table.read_table(path), str(path), label_column, path.parent)
+        examples = from_table(
+            _table.read_table(path, label_column), str(path), label_column, path.parent
+        )
     elif name.endswith(_images.SUFFIXES):
         ids = np.array([path.name])
         examples = Examples(str(path), ImageFiles(ids, path.absolute().parent.joinpath), None, ids)

@@ -16,6 +16,7 @@ from jaxnoise._errors import InputError
 from jaxnoise.data._messages import one_line
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".xlsm")
+_TITLE_ROWS = 20
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -80,18 +81,19 @@ def from_records(records: Sequence[dict[str, object]], origin: str) -> Table:
     return _named(headers, [_column([row[name] for row in records]) for name in headers], origin)
 
 
-def read_table(path: Path) -> Table:
-    suffix = path.suffix.lower()
-    if suffix == ".parquet":
+def read_table(path: Path, label_column: str = "label") -> Table:
+    name = path.name.lower()
+    if name.endswith(".parquet"):
         columns = _query(path, "read_parquet(?, hive_partitioning = false)")
         return _named(list(columns), list(columns.values()), str(path))
-    if suffix in (".xlsx", ".xlsm"):
-        return _below_header(_read_sheet(path), str(path))
-    reader = (
-        "read_csv(?, all_varchar = true, header = false, hive_partitioning = false, comment = '', "
-        "sample_size = -1)"
-    )
-    return _below_header(list(_query(path, reader).values()), str(path))
+    if name.endswith((".xlsx", ".xlsm")):
+        return _below_header(_read_sheet(path), str(path), label_column)
+    # Strict mode stays on: without it, DuckDB cuts over-long rows short in silence.
+    reader = """read_csv(
+        ?, all_varchar = true, header = false, null_padding = true, parallel = false,
+        quote = '"', escape = '"', comment = '', hive_partitioning = false
+    )"""
+    return _below_header(list(_query(path, reader).values()), str(path), label_column)
 
 
 def _query(path: Path, reader: str) -> dict[str, np.ndarray]:
@@ -107,8 +109,8 @@ def _query(path: Path, reader: str) -> dict[str, np.ndarray]:
             columns = database.execute(f"FROM {reader}", [pattern]).fetchnumpy()
     except duckdb.Error as error:
         raise InputError(
-            f"cannot read {path} as a table ({one_line(error)}); save it as UTF-8 CSV with the "
-            "same number of cells in every row, or as Parquet or xlsx"
+            f"cannot read {path} as a table ({one_line(error)}); check for an unclosed quote, "
+            "an over-long row or mixed line endings, or save it as CSV UTF-8, Parquet or xlsx"
         ) from None
     return {name: _column(np.asanyarray(cells)) for name, cells in columns.items()}
 
@@ -130,15 +132,25 @@ def _read_sheet(path: Path) -> list[np.ndarray]:
     return [_column(cells) for cells in itertools.zip_longest(*rows)]
 
 
-def _below_header(columns: list[np.ndarray], origin: str) -> Table:
-    """Drops blank rows, and takes the first row that is more than a title as the header."""
+def _below_header(columns: list[np.ndarray], origin: str, label_column: str) -> Table:
+    """Drops blank rows and the title above the header."""
     filled = sum((cells != "" for cells in columns), np.zeros(1, int))
     rows = np.flatnonzero(filled)
     if len(rows):
-        rows = rows[np.argmax(filled[rows] > filled.max() / 2) :]
+        wide = rows[filled[rows] > np.median(filled[rows]) / 2][:_TITLE_ROWS]
+        named = (row for row in wide if any(fold(c[row]) == fold(label_column) for c in columns))
+        rows = rows[rows >= next(named, wide[0])]
     if len(rows) < 2:
         raise InputError(f"{origin} has no rows of data; it needs a header and a row per example")
-    return _named([c[rows[0]] for c in columns], [c[rows[1:]] for c in columns], origin)
+    headers, columns = [c[rows[0]] for c in columns], [c[rows[1:]] for c in columns]
+    width = max(position for position, header in enumerate(headers, 1) if header)
+    for cells in columns[width:]:
+        if len(long := np.flatnonzero(cells != "")):
+            raise InputError(
+                f"{origin}: row {long[0]} (from 0) has more cells than the header, such as "
+                f"{cells[long[0]]!r}; name that column, or quote cells that hold the separator"
+            )
+    return _named(headers, columns, origin)
 
 
 def _named(headers: list[str], columns: list[np.ndarray], origin: str) -> Table:

@@ -1,6 +1,7 @@
 """Classification sets of tensorflow-datasets, read without TensorFlow."""
 
 import contextlib
+import dataclasses
 import io
 import os
 import sys
@@ -33,7 +34,7 @@ def local_tfds() -> Iterator[Any]:
 
 def read_tfds(name: str) -> Source:
     """Reads ``NAME[/CONFIG][:VERSION]`` from ``$TFDS_DATA_DIR``, preparing it if need be."""
-    with local_tfds() as tfds:
+    with local_tfds() as tfds, contextlib.redirect_stdout(sys.stderr):
         try:
             return _read(tfds, name)
         except tfds.core.registered.DatasetNotFoundError:
@@ -42,10 +43,7 @@ def read_tfds(name: str) -> Source:
                 "or set TFDS_DATA_DIR to where yours is prepared"
             ) from None
         except ImportError as error:
-            is_tensorflow = (error.name or "").partition(".")[0] == "tensorflow"
-            package = "'jaxnoise[tensorflow]'" if is_tensorflow else error.name
-            fix = f"run: pip install {package}" if package else one_line(error)
-            raise InputError(f"tfds:{name} needs a package that is not installed; {fix}") from None
+            raise InputError(f"tfds:{name} needs {_remedy(error)}") from None
         except InputError:
             raise
         except (ValueError, AssertionError, OSError, tfds.download.DownloadError) as error:
@@ -53,16 +51,25 @@ def read_tfds(name: str) -> Source:
             raise InputError(f"tfds:{name}: {' '.join(str(error).split())}") from None
 
 
+def _remedy(error: ImportError) -> str:
+    while isinstance(error.__cause__, ImportError):  # tfds wraps it, and loses the name.
+        error = error.__cause__
+    module = (error.name or "").partition(".")[0]
+    if module == "tensorflow":
+        return "TensorFlow to be prepared; run: pip install 'jaxnoise[tensorflow]'"
+    return f"a package that is not installed ({one_line(error)}); install it"
+
+
 def _read(tfds: Any, name: str) -> Source:
-    builder = tfds.builder(name, try_gcs=False)
+    # tfds reads the variable only when it is imported.
+    builder = tfds.builder(name, try_gcs=False, data_dir=os.environ.get("TFDS_DATA_DIR"))
     input_key, label_key = _keys(tfds, builder.info, name)
     if not builder.is_prepared():
-        with contextlib.redirect_stdout(sys.stderr):
-            builder.download_and_prepare(
-                # ArrayRecord, the quicker to read at random, exists only for Linux.
-                file_format="array_record" if sys.platform == "linux" else "parquet",
-                download_config=tfds.download.DownloadConfig(try_download_gcs=False),
-            )
+        builder.download_and_prepare(
+            # ArrayRecord, the quicker to read at random, exists only for Linux.
+            file_format="array_record" if sys.platform == "linux" else "parquet",
+            download_config=tfds.download.DownloadConfig(try_download_gcs=False),
+        )
     if "train" not in builder.info.splits:
         raise InputError(
             f"tfds:{name} has no train split, only {listed(list(builder.info.splits))}"
@@ -119,6 +126,8 @@ def _read_split(
     ids = np.arange(len(values))
     if are_images:
         files = ImageFiles(ids, lambda row: io.BytesIO(records[int(row)][input_key]))
+        if feature.shape[-1] == 1:
+            files = dataclasses.replace(files, _image_shape=(*files.shape[1:3], 1))
         return Examples(origin, files, labels, ids)
     if isinstance(feature, tfds.features.FeaturesDict):
         return Examples(origin, from_records(inputs, origin), labels, ids)
