@@ -18,7 +18,7 @@ MAX_TILE = 128
 TILES_ACROSS = 16
 MAX_COLUMNS = 24
 MAX_CELL_LENGTH = 400
-# Together these keep a page under about 30 MB.
+# These keep a page to tens of megabytes.
 MAX_PIXELS = 2**26
 MAX_CELLS = 2**19
 

@@ -31,7 +31,7 @@ def write_runs(runs: Run | Iterable[Run] | Mapping[str, Run], path: str | os.Pat
     # The data's fingerprint stands for the schema, which can list thousands of classes.
     configs = [{**run.config, "schema": {}} for run in named.values()]
     settings = _side_by_side(configs)
-    results = _side_by_side([run.result or {} for run in named.values()])
+    results = _side_by_side([run.result for run in named.values()])
     shown = {name: [_text(value) for value in row] for name, row in settings.items()}
     write_page(
         "runs.html",
@@ -39,7 +39,7 @@ def write_runs(runs: Run | Iterable[Run] | Mapping[str, Run], path: str | os.Pat
         labels=list(named),
         results={name: [_result(name, value) for value in row] for name, row in results.items()},
         differing={name: row for name, row in shown.items() if len(set(row)) > 1},
-        common={name: row[0] for name, row in shown.items() if set(row) == {row[0]} - {_ABSENT}},
+        common={name: row[0] for name, row in shown.items() if len(set(row)) == 1},
         page={"curves": curves(named)},
     )
 
@@ -69,10 +69,11 @@ def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield f"{prefix}{name}", value
 
 
-def _side_by_side(trees: list[Mapping[str, Any]]) -> dict[str, list[Any]]:
-    """Each dotted name's value in every tree, or None."""
+def _side_by_side(trees: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    """Each dotted name's value in every tree, or None. Accuracies come first."""
     columns = [dict(_flatten(tree)) for tree in trees]
-    names = sorted({name for column in columns for name in column})
+    given = {name for column in columns for name, value in column.items() if value is not None}
+    names = sorted(given, key=lambda name: (not name.endswith("accuracy"), name))
     return {name: [column.get(name) for column in columns] for name in names}
 
 

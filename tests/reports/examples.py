@@ -43,7 +43,7 @@ def run_with(config=None, result=None, workdir=None, **metrics):
         for epoch, line in enumerate(lines)
     ]
     return types.SimpleNamespace(
-        config=config or {}, result=result, workdir=workdir, history=history
+        config=config or {}, result=result or {}, workdir=workdir, history=history
     )
 
 
