@@ -1,14 +1,25 @@
 """What a cell costs, worked out without data or training."""
 
-import functools
-from typing import Any, NamedTuple
-
-import jax
-import numpy as np
+from typing import NamedTuple
 
 from experiments._datasets import DATASETS
 from experiments._experiment import Cell
-from jaxnoise import models, recipes
+from jaxnoise import recipes
+
+# Millions of multiply-adds that classify one image, by network and the image's side.
+MULTIPLY_ADDS = {
+    ("cnn4", 28): 4.2,
+    ("cnn4", 32): 6.1,
+    ("cnn8", 32): 133.5,
+    ("coteaching_cnn", 32): 745.5,
+    ("gjs_resnet", 32): 275.6,
+    ("jocor_cnn", 32): 112.4,
+    ("preact_resnet18", 32): 555.4,
+    ("preact_resnet18", 64): 2221.7,
+    ("resnet18", 32): 555.4,
+    ("resnet34", 32): 1159.4,
+    ("resnet50", 224): 4087.2,
+}
 
 # Roughly how often an epoch sends each example forward and back, over all networks and views.
 # A pass without gradients counts a third.
@@ -35,16 +46,6 @@ def cost(cell: Cell) -> Cost:
     settings = recipes.resolve(dataset=cell.dataset, **cell.arguments)
     examples = settings.get("balanced_examples") or cell.settings.get("data.limit", facts.examples)
     images = settings["epochs"] * examples * PASSES.get(cell.method or "", 1.0)
-    forward = forward_flops(facts.shape, num_classes=facts.num_classes, **settings["model"])
+    forward = 2e6 * MULTIPLY_ADDS[settings["model"]["name"], facts.shape[0]]
     # The backward pass costs two forward passes.
     return Cost(settings["epochs"], images, 3 * forward * images)
-
-
-@functools.cache
-def forward_flops(shape: tuple[int, ...], **model: Any) -> float:
-    """XLA's count of the operations that classify one image."""
-    module = models.build(**model)
-    image = jax.ShapeDtypeStruct((1, *shape), np.float32)
-    with jax.default_device(jax.devices("cpu")[0]):
-        variables = jax.eval_shape(module.init, jax.random.key(0), image)
-        return jax.jit(module.apply).lower(variables, image).cost_analysis()["flops"]

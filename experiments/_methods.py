@@ -35,10 +35,6 @@ def _per_noise(method: str, dataset: str, asymmetric: bool, rate: float) -> dict
                 "boundaries": [0.5, 0.75],
             }
             return {"optimizer.learning_rate": steps, "optimizer.weight_decay": 1e-4}
-        case "jocor" if asymmetric:
-            return {"method.noise_rate": rate, "method.forget_scale": 0.5}
-        case "coteaching" | "jocor":
-            return {"method.noise_rate": rate}
         case "dividemix":
             if dataset == "cifar10":
                 weight = 0.0 if asymmetric or rate <= 0.2 else 25.0

@@ -24,10 +24,7 @@ def small_cifar10(epochs: int, settings: dict[str, Any], **damage: Any) -> dict[
 
 def fashion_cells() -> dict[str, Cell]:
     def cell(method: str | None = None, loss: str | None = None) -> Cell:
-        settings: dict[str, Any] = {"data.limit": 10_000}
-        if method in ("coteaching", "jocor"):
-            settings["method.noise_rate"] = 0.4
-        noise = "symmetric:0.4"
+        noise, settings = "symmetric:0.4", {"data.limit": 10_000}
         return Cell(
             "fashion_mnist", "small-images", loss, method, noise, settings=settings, reduced=True
         )

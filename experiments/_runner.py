@@ -26,7 +26,10 @@ def choose(experiments: Sequence[Experiment], patterns: Sequence[str] = ()) -> l
     entries = [entry for experiment in experiments for entry in experiment.entries()]
     chosen = [] if patterns else entries
     for pattern in patterns:
-        matches = [e for e in entries if fnmatch.fnmatchcase(f"/{e.label}", f"*/{pattern.lower()}")]
+        # A label stands for itself alone, though some hold a star.
+        matches = [e for e in entries if f"/{e.label}".endswith(f"/{pattern.lower()}")] or [
+            e for e in entries if fnmatch.fnmatchcase(f"/{e.label}", f"*/{pattern.lower()}")
+        ]
         if not matches:
             raise InputError(f"no cell matches {pattern!r}; --list shows their labels")
         chosen += matches
@@ -40,6 +43,7 @@ def shrink(cell: Cell) -> Cell:
     """The cell at a size that shows only that it runs."""
     published = recipes.resolve(dataset=cell.dataset, **cell.arguments)
     settings = {key: value for key, value in cell.settings.items() if key != "data.limit"}
+    settings["model.hidden"] = [16]
     if published.get("balanced_examples"):
         settings["balanced_examples"] = TINY_EXAMPLES // 2
     if published.get("data", {}).get("image_size"):
@@ -47,7 +51,7 @@ def shrink(cell: Cell) -> Cell:
         # Only images that are streamed from files get these.
         for name in ("resized_crop", "random_crop", "color_jitter"):
             settings[f"transform.{name}"] = False
-    return dataclasses.replace(cell, model="mlp", epochs=4, settings=settings)
+    return dataclasses.replace(cell, model="mlp", epochs=2, settings=settings)
 
 
 def train(
@@ -55,7 +59,8 @@ def train(
 ) -> dict[str, Any]:
     """Train a cell, or resume it, and return the record for its result file."""
     arguments = (shrink(cell) if tiny else cell).arguments
-    run = recipes.train(data, workdir, seed=seed, progress=progress, **arguments)
+    devices = jax.devices()[:1] if tiny else None
+    run = recipes.train(data, workdir, seed=seed, devices=devices, progress=progress, **arguments)
     curves = {
         key: [_rounded(epoch.get(key)) for epoch in run.history]
         for key in CURVES

@@ -1,19 +1,21 @@
 """Every cell of every experiment, short of training it."""
 
 import json
+import math
 import subprocess
 import sys
 
+import jax
 import numpy as np
 import pytest
 
 from experiments import _figures
 from experiments._catalogue import EXPERIMENTS
-from experiments._cost import cost
+from experiments._cost import MULTIPLY_ADDS, cost
 from experiments._experiment import Published
 from experiments._results import ROOT
 from experiments._runner import choose
-from jaxnoise import InputError, recipes
+from jaxnoise import InputError, models, recipes
 
 ENTRIES = [entry for each in EXPERIMENTS.values() for entry in each.entries()]
 
@@ -107,6 +109,7 @@ def test_patterns_choose_cells_in_their_order_and_each_once():
 
     assert [entry.label for entry in chosen] == ["cifar100/dgce/sym60", "cifar100/ce/sym60"]
     assert len(choose(experiments)) == 12 * 8 + 3  # Figure 1 adds MAE and two values of q.
+    assert len(choose([EXPERIMENTS["methods-fashion"]], ["CL* (CE+MAE)/accuracy"])) == 1
     with pytest.raises(InputError, match="no cell matches 'dgce/sym61'"):
         choose(experiments, ["dgce/sym61"])
 
@@ -115,8 +118,27 @@ def test_cost_is_that_of_resnet18():
     epochs, images, flops = cost(entry("dgce-table1", "cifar10/ce/sym20").cell)
 
     assert (epochs, images) == (150, 150 * 50_000)
-    # 0.556e9 multiply-adds forward, a little less without the padding; three times that to train.
-    assert flops / images == pytest.approx(3 * 2 * 0.556e9, rel=0.2)
+    # Two operations to a multiply-add, and three forward passes' worth to train.
+    assert flops / images == pytest.approx(3 * 2 * 0.556e9, rel=0.01)
+    assert all(cost(each.cell).flops > 0 for each in choose(list(EXPERIMENTS.values())))
+
+
+def multiply_adds(name, side):
+    module = models.build(name, 10)
+    image = jax.ShapeDtypeStruct((1, side, side, 1 if side == 28 else 3), np.float32)
+    traced = jax.make_jaxpr(module.init_with_output)(jax.random.key(0), image)
+    return sum(
+        math.prod(step.outvars[0].aval.shape) * math.prod(step.invars[1].aval.shape[:-1])
+        for step in traced.eqns
+        if step.primitive.name in ("conv_general_dilated", "dot_general")
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "side"), MULTIPLY_ADDS)
+def test_the_multiply_adds_are_the_networks(name, side, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")  # The CPU's kernels need fewer.
+    assert MULTIPLY_ADDS[name, side] == pytest.approx(multiply_adds(name, side) / 1e6, rel=0.01)
 
 
 @pytest.mark.parametrize("q", [0.0, 1.0, 1.5])
