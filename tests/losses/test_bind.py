@@ -252,7 +252,7 @@ def test_a_call_says_what_it_lacks(loss, options, message):
 
 def test_gce_adds_no_work_per_class_to_ce():
     def flops(function, num_classes):
-        step = jax.grad(lambda z, y: function(z, y).sum())
+        step = jax.value_and_grad(lambda z, y: function(z, y).sum())
         lowered = jax.jit(step).lower(np.zeros((8, num_classes), np.float32), np.zeros(8, int))
         cost = lowered.cost_analysis()
         return cost["flops"] + cost["transcendentals"]

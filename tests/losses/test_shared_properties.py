@@ -36,9 +36,9 @@ def extremes(dtype, num_classes):
 @pytest.mark.parametrize(
     ("dtype", "num_classes"),
     [
-        ("float16", 2),
-        ("bfloat16", 1000),
-        pytest.param("float16", 1000, marks=pytest.mark.slow),
+        pytest.param("float16", 2, marks=pytest.mark.slow),
+        pytest.param("bfloat16", 1000, marks=pytest.mark.slow),
+        ("float16", 1000),
         pytest.param("bfloat16", 2, marks=pytest.mark.slow),
         pytest.param("float32", 2, marks=pytest.mark.slow),
         pytest.param("float32", 1000, marks=pytest.mark.slow),
