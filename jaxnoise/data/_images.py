@@ -57,7 +57,7 @@ def _to_rgb(image: "Image.Image") -> "Image.Image":
     from PIL import Image
 
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255.
-        values = np.nan_to_num(np.asarray(image, np.float32))
+        values: np.ndarray = np.nan_to_num(np.asarray(image, np.float32))
         if image.mode != "F":
             values = values / 257
         elif values.max() <= 1:
