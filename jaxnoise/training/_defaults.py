@@ -42,15 +42,18 @@ def _for_features(train: data.Dataset) -> Defaults:
     if sample.ndim == 2:
         transform = dataclasses.replace(transform, std=_scales(train, sample, transform.std))
     spacing = _spacing((sample / transform.std).reshape(len(sample), -1))
-    # Jitter fills the gaps between examples. More data needs less of it.
+    # Jitter fills the gaps between examples. More data needs less of it, and data with so many
+    # features that any labelling could be fitted needs much more.
     jitter = 1.1 * spacing * min((1000 / count) ** 0.125, 1.15)
+    jitter *= min(math.sqrt(1 + 2.5 * width / count), 3)
+    decay = round(float(np.clip(600 / count, 0.2, 0.8)), 2)
     batch_size = _batch_size(count, most=256)
     # A second layer pays only when there are many examples for each feature.
     hidden = (256, 128) if count >= 100 * width and train.num_classes <= 32 else (256,)
     return Defaults(
         model=models.mlp(train.num_classes, hidden=hidden),
         method=methods.CrossFit(folds=min(4, count), jitter=round(jitter, 2)),
-        optimizer=Optimizer("adamw", schedules.cosine(6e-3, 0.0), weight_decay=0.2),
+        optimizer=Optimizer("adamw", schedules.cosine(6e-3, 0.0), weight_decay=decay),
         transform=transform,
         epochs=_epochs(count, batch_size, usual=int(np.clip(800_000 // count, 8, 16))),
         batch_size=batch_size,
