@@ -173,7 +173,7 @@ def standardize(dataset: "Dataset") -> Transform:
     count, total, squares, origin = 0, 0.0, 0.0, None
     for chunk in chunks:
         features = chunk.shape[-1] if chunk.ndim > 1 else 1
-        rows = np.ascontiguousarray(chunk.reshape(-1, features).T, dtype=None).astype(np.float64)
+        rows = np.ascontiguousarray(chunk.reshape(-1, features).T).astype(np.float64)
         # Measured from one of the values, a large offset costs no precision.
         origin = rows[:, 0].copy() if origin is None else origin
         rows -= origin[:, None]

@@ -42,8 +42,7 @@ class Layers(NamedTuple):
         stride: int = 1,
         padding: int | None = None,
     ) -> jax.Array:
-        shape = (size, size, x.shape[-1], features)
-        kernel = self._scope(name).param("kernel", self.scheme.conv, shape, jnp.float32)
+        kernel = self._weights(name, "kernel", (size, size, x.shape[-1], features))
         return _ops.conv(x, kernel, stride, size // 2 if padding is None else padding)
 
     def conv_norm(
@@ -55,7 +54,7 @@ class Layers(NamedTuple):
         self, name: str, x: jax.Array, features: int, padding: int = 1, pool: bool = False
     ) -> jax.Array:
         """A 3x3 convolution with bias, batch norm, and perhaps 2x2 max-pooling."""
-        bias = self._scope(name).param("bias", self.scheme.bias(9 * x.shape[-1]), (features,))
+        bias = self._weights(name, "bias", (3, 3, x.shape[-1], features))
         return self.norm(name, self.conv(name, x, features, padding=padding), bias, pool)
 
     def norm(self, name: str, x: jax.Array, bias: Any = 0.0, pool: bool = False) -> jax.Array:
@@ -87,10 +86,13 @@ class Layers(NamedTuple):
         return nn.Dropout(rate, shared_axes, deterministic=not self.train)(x)
 
     def _dense(self, name: str, x: jax.Array, features: int) -> tuple[jax.Array, jax.Array]:
-        scope, fan_in = self._scope(name), x.shape[-1]
-        kernel = scope.param("kernel", self.scheme.dense, (fan_in, features), jnp.float32)
-        bias = scope.param("bias", self.scheme.bias(fan_in), (features,))
-        return x @ kernel.astype(x.dtype), bias
+        shape = (x.shape[-1], features)
+        kernel = self._weights(name, "kernel", shape)
+        return x @ kernel.astype(x.dtype), self._weights(name, "bias", shape)
+
+    def _weights(self, name: str, leaf: str, kernel: tuple[int, ...]) -> jax.Array:
+        shape = kernel if leaf == "kernel" else kernel[-1:]
+        return self._scope(name).param(leaf, self.scheme.initializer(leaf, kernel), shape)
 
     def _scope(self, name: str) -> Any:
         return self.module.scope.push(name, reuse=True)  # type: ignore[union-attr]

@@ -9,6 +9,7 @@ import flax.linen as nn
 import jax
 from flax import traverse_util
 
+from jaxnoise.models._initializers import SCHEMES
 from jaxnoise.models._interface import SWITCHES, Model, Tree, as_logits, switches
 from jaxnoise.models._layers import Network
 from jaxnoise.models._pretrained import load_into
@@ -101,6 +102,8 @@ def _draw(model: LinenModel, key: jax.Array, inputs: Any) -> tuple[Tree, Tree]:
         mode = switches(model.module.__call__, True)
         variables: Tree = dict(model._in_mode(True).init(key, inputs, **mode))
     params = nn.unbox(variables.pop("params", {}))
+    if isinstance(model, BuiltInModel):
+        params = SCHEMES[model.module.scheme].redraw(key, params)
     # What a module sows is a tuple that grows with every call: it is output, not state.
     state = {
         name: collection

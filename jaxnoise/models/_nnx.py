@@ -86,7 +86,9 @@ def from_factory(factory: Callable[..., nnx.Module], axis_name: str | None) -> N
 
 
 def _make(factory: Callable[..., nnx.Module], key: jax.Array) -> nnx.Module:
-    signature, rngs = inspect.signature(factory), nnx.Rngs(key)
+    # nnx's metaclass hides a class's signature.
+    inner = functools.partial(factory.__init__, None) if isinstance(factory, type) else factory  # type: ignore[misc]
+    signature, rngs = inspect.signature(inner), nnx.Rngs(key)
     try:
         call = signature.bind(rngs=rngs) if "rngs" in signature.parameters else signature.bind(rngs)
     except TypeError:
