@@ -37,8 +37,8 @@ def extremes(dtype, num_classes):
     ("dtype", "num_classes"),
     [
         pytest.param("float16", 2, marks=pytest.mark.slow),
-        pytest.param("bfloat16", 1000, marks=pytest.mark.slow),
-        ("float16", 1000),
+        ("bfloat16", 1000),
+        pytest.param("float16", 1000, marks=pytest.mark.slow),
         pytest.param("bfloat16", 2, marks=pytest.mark.slow),
         pytest.param("float32", 2, marks=pytest.mark.slow),
         pytest.param("float32", 1000, marks=pytest.mark.slow),
