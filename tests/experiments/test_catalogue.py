@@ -4,6 +4,7 @@ import json
 import math
 import subprocess
 import sys
+import tomllib
 
 import jax
 import numpy as np
@@ -51,6 +52,16 @@ def test_labels_are_distinct_and_figures_and_notes_refer_to_entries(experiment):
     assert len(labels) == len(entries)
     assert set(experiment.notes) <= labels
     assert plotted <= {entry.cell.name for entry in entries}
+
+
+@pytest.mark.parametrize("recipe", [n for n in recipes.names() if n.startswith(("dgce-", "apl-"))])
+def test_the_protocols_hold_valid_settings_for_losses_that_no_table_uses(recipe):
+    text = (ROOT / "jaxnoise" / "recipes" / f"{recipe}.toml").read_text()
+
+    for loss, published in tomllib.loads(text)["losses"].items():
+        resolved = recipes.resolve(recipe=recipe, loss=loss)
+        assert published.pop("optimizer", {}).items() <= resolved["optimizer"].items()
+        assert resolved["loss"] == {"name": loss, **published}
 
 
 def test_no_reduced_cell_stands_beside_a_published_value():

@@ -4,6 +4,7 @@ import json
 import re
 
 import filelock
+import jax
 import pytest
 from click.testing import CliRunner
 
@@ -91,6 +92,7 @@ def test_mistakes_are_explained(folders, arguments, message):
     assert message in reproduce(*arguments, *folders, status=2)
 
 
+@pytest.mark.filterwarnings("ignore::jaxnoise.DataWarning")
 def test_a_finished_cell_leaves_its_record(folders, tmp_path, monkeypatch):
     cell = Cell("mnist", "apl-mnist", "dgce", noise="symmetric:0.4", model="mlp", epochs=3)
     monkeypatch.setitem(EXPERIMENTS, "mnist-dgce", Experiment("", "", "", (table_of({"": cell}),)))
@@ -106,10 +108,29 @@ def test_a_finished_cell_leaves_its_record(folders, tmp_path, monkeypatch):
     assert str(tmp_path) not in path.read_text()
 
 
+# The first cell is plain CE, whose compilation the experiments share. These add the other paths.
+TINY_CELLS = {
+    "dgce-table4": "webvision/dgce/ilsvrc12",
+    "dgce-table6": "cifar100/mixup+dgce/inst40",
+    "dgce-table7": "cifar10/ce/global-success",
+    "complementary-cifar10": "cifar10/cl (ce+mae)/asym40",
+}
+
+
+@pytest.fixture
+def quick_compiles():
+    before = jax.config.read("jax_disable_most_optimizations")
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", before)
+
+
 @pytest.mark.slow
+@pytest.mark.usefixtures("quick_compiles")
+@pytest.mark.filterwarnings("ignore::jaxnoise.DataWarning")
 @pytest.mark.parametrize("experiment", EXPERIMENTS.values(), ids=list(EXPERIMENTS))
 def test_each_experiment_runs_at_a_tiny_size(experiment, folders, tmp_path):
-    labels = [entry.label for entry in experiment.entries()][-1:]
+    labels = [TINY_CELLS.get(experiment.name, entry.label) for entry in experiment.entries()][:1]
     cells = [f"--cells={label}" for label in labels]
 
     output = reproduce(experiment.name, "--tiny", "--seeds=1", "--quiet", *cells, *folders)

@@ -1,0 +1,97 @@
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import jaxnoise
+from jaxnoise import InputError, audit, methods, models
+
+QUIET = {"devices": jax.devices()[:1], "progress": False}
+
+
+def test_the_defaults_find_pair_noise_and_learn_through_it(blobs, audited):
+    inputs, given, true = blobs
+
+    np.testing.assert_array_equal(audited.flag == "likely", given != true)
+    np.testing.assert_array_equal(audited.suggested[given != true], "cat")
+    assert audited.noise_rate == pytest.approx(0.1, abs=0.01)
+    assert audited.confusion[0, 1] == pytest.approx(0.3, abs=0.03)
+    assert (audited.run.predict(inputs) == true).mean() > 0.99
+    # Without the correction, the cats' probability of being cats would be 0.7.
+    assert audited.run.predict_proba(inputs[true == "cat"])[:, 0].mean() > 0.9
+    assert len((audited.run.workdir / "issues.csv").read_text().splitlines()) == 301
+
+
+def test_a_stored_run_gives_the_same_findings(blobs, audited):
+    again = audit.from_run(audited.run.workdir, blobs[:2])
+
+    np.testing.assert_array_equal(again.score, audited.score)
+
+
+def test_other_data_is_refused(blobs, audited):
+    inputs, given, true = blobs
+    for other in ((inputs + 1, given), (inputs, true)):
+        with pytest.raises(InputError, match="same data"):
+            audit.from_run(audited.run, other)
+
+
+def test_any_run_is_scored_as_the_pure_tracker_scores_it(blobs):
+    inputs, given, true = blobs
+    # So small a sample leaves examples that training never drew.
+    run = jaxnoise.fit(None, (inputs, given), loss="gce", epochs=12, balanced_examples=60, **QUIET)
+    seen = run.tracker.visits > 0
+    assert not seen.all()
+
+    found = audit.from_run(run, (inputs, given))
+
+    np.testing.assert_array_equal(found.score[seen], audit.tracker_scores(run.tracker)[seen])
+    assert np.isfinite(found.score).all()
+    assert (given != true)[found.ranking[:30]].mean() > 0.8
+
+
+def test_crossfit_cannot_memorise_the_labels_that_it_judges():
+    rng = np.random.default_rng(0)
+    inputs, labels = rng.normal(size=(200, 200)).astype(np.float32), np.arange(200) % 2
+    method = methods.CrossFit(folds=2, jitter=0.0, warmup=1.0)
+    model = models.mlp(2, hidden=())
+
+    found = audit.find_issues(
+        (inputs, labels), model=model, method=method, holdout=0.1, epochs=30, **QUIET
+    )
+
+    assert (found.run.predict(inputs) == labels).mean() > 0.75
+    assert found.run.history[-1]["train_accuracy"] < 0.62
+    assert np.isfinite(found.score).all()
+
+
+def test_crossfit_refuses_what_it_cannot_split(blobs):
+    with pytest.raises(InputError, match="at least 2"):
+        methods.CrossFit(folds=1)
+    with pytest.raises(InputError, match="cannot fill 4 folds"):
+        jaxnoise.fit(None, blobs[:2], batch_size=2, **QUIET)
+
+
+def test_the_estimator_works_in_a_pipeline_on_all_devices(blobs):
+    inputs, given, true = blobs
+    pipeline = clone(make_pipeline(StandardScaler(), audit.RobustClassifier(epochs=8)))
+    with pytest.raises(NotFittedError):
+        pipeline[-1].predict(inputs)
+
+    pipeline.fit(inputs, given)
+
+    assert pipeline.score(inputs, true) > 0.98
+    assert pipeline.classes_.tolist() == ["cat", "dog", "eel"]
+    assert len(pipeline[-1].findings_.run.history) == 8
+    assert (given != true)[pipeline[-1].findings_.ranking[:30]].all()
+
+
+@pytest.mark.slow
+def test_importing_the_audit_leaves_scikit_learn_alone():
+    code = "import sys, jaxnoise.audit; sys.exit('sklearn' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
