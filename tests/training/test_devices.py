@@ -71,7 +71,7 @@ def test_data_resident_on_the_devices_trains_as_data_fed_from_the_host(monkeypat
     fed = fit(pictures(40), **options)
     monkeypatch.setattr(Feed, "_fits_on_device", lambda self: True)
     resident = fit(pictures(40), **options)
-    assert_same_run(resident, fed)
+    assert_same_weights(resident.variables(), fed.variables(), atol=1e-6)
     assert {leaf.dtype for leaf in jax.tree.leaves(resident.variables())} == {np.dtype("float32")}
 
 
