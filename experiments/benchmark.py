@@ -98,13 +98,16 @@ class Baseline:
             env=os.environ | environment,
         )
         self.rates: list[float] = []
-        if not (line := self.process.stdout.readline()):
+        if not (line := self._answer()):
             sys.exit("the PyTorch baseline did not start; install torch")
         self.about = json.loads(line)
 
     def take_turn(self, steps: int) -> None:
         print(steps, file=self.process.stdin, flush=True)
-        self.rates.append(float(self.process.stdout.readline()))
+        self.rates.append(float(self._answer()))
+
+    def _answer(self) -> str:
+        return self.process.stdout.readline()
 
 
 def beside_pytorch(model: str, repeats: int) -> dict[str, Any]:

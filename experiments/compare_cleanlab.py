@@ -35,7 +35,9 @@ from jaxnoise import audit, data, models, noise
 RESULTS = Path(__file__).parent / "results" / "audit" / "cleanlab.json"
 FIGURES = {"accuracy": 1, "precision": 1, "f1": 1, "flagged": -1}  # -1: lower is better.
 # Confirmed by the reviewers of Northcutt, Athalye and Mueller (NeurIPS 2021); labelerrors.com.
-MNIST_ERRORS = (947, 1621, 1901, 2130, 2462, 2597, 2654, 3520, 3558, 5937, 6651, 6783, 8527, 9679, 9729)  # fmt: skip
+MNIST_ERRORS = (
+    947, 1621, 1901, 2130, 2462, 2597, 2654, 3520, 3558, 5937, 6651, 6783, 8527, 9679, 9729
+)  # fmt: skip
 
 
 class Arrays(NamedTuple):

@@ -24,6 +24,7 @@ def main() -> None:
     splits = data.load(args.data)
     train, test = splits.train, splits.test
     assert train.labels is not None and test is not None
+    images, test_images = np.asarray(train.inputs), np.asarray(test.inputs)
     labels = noise.corrupt(
         train.labels, "symmetric_inclusive", args.noise, num_classes=train.num_classes, seed=0
     )
@@ -41,18 +42,18 @@ def main() -> None:
     augment = jax.pmap(lambda images, key: transform(images, key))
     classify = jax.jit(lambda variables, x: model.apply(variables, transform(x), train=False))
     key, rng = jax.random.key(0), np.random.default_rng(0)
-    state = init(key, transform(train.inputs[:2]))
+    state = init(key, transform(images[:2]))
 
     for epoch in range(args.epochs):
         order = rng.permutation(len(train))[: steps * args.batch_size]
         for rows in order.reshape(steps, devices, -1):
             key, step_key = jax.random.split(key)
-            images = augment(train.inputs[rows], jax.random.split(step_key, devices))
-            state, metrics = step(state, images, labels[rows])
+            batch = augment(images[rows], jax.random.split(step_key, devices))
+            state, metrics = step(state, batch, labels[rows])
 
         copies = jax.device_get({"params": state.params, **state.stats})
         variables = jax.device_put(jax.tree.map(lambda copy: copy[0], copies))
-        batches = (test.inputs[first : first + 500] for first in range(0, len(test), 500))
+        batches = (test_images[first : first + 500] for first in range(0, len(test), 500))
         predicted = np.concatenate([classify(variables, x).argmax(-1) for x in batches])
         print(
             f"epoch {epoch}  q {metrics['q'][0]:.3f}  loss {metrics['loss'][0]:.4f}  "

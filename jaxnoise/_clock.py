@@ -20,7 +20,7 @@ class Clock(NamedTuple):
 class Scheduled:
     """A setting that changes during training. Subclasses are pytrees."""
 
-    def at(self, clock: Clock) -> jax.Array:
+    def _at(self, clock: Clock) -> jax.Array:
         raise NotImplementedError
 
 
@@ -34,7 +34,7 @@ class StepSchedule(Scheduled):
     def __call__(self, step: ArrayLike) -> jax.Array:
         return jax.numpy.asarray(self.function(step))
 
-    def at(self, clock: Clock) -> jax.Array:
+    def _at(self, clock: Clock) -> jax.Array:
         return self(clock.step)
 
     def __eq__(self, other: object) -> bool:
@@ -56,5 +56,5 @@ def traceable(tree: T) -> T:
 def resolve(tree: T, clock: Clock) -> T:
     """Replace every schedule in a tree by its value."""
     return jax.tree.map(
-        lambda node: node.at(clock) if is_scheduled(node) else node, tree, is_leaf=is_scheduled
+        lambda node: node._at(clock) if is_scheduled(node) else node, tree, is_leaf=is_scheduled
     )

@@ -59,4 +59,4 @@ def whole(what: str, value: Any, allowed: Range) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
         raise InputError(f"{what} must be a whole number, not {value!r}")
     real(what, value, allowed)
-    return math.floor(value)
+    return int(float(value))

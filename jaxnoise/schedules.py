@@ -43,7 +43,7 @@ class Schedule(Scheduled):
         """The value during the epoch that ``step`` (from 0) falls in."""
         return self._value(self._epoch(step), self._length())
 
-    def at(self, clock: Clock) -> jax.Array:
+    def _at(self, clock: Clock) -> jax.Array:
         """The value at the trainer's clock."""
         epochs = clock.epochs if self.epochs is None else self.epochs
         return self._value(jnp.asarray(clock.epoch), epochs)
@@ -143,7 +143,7 @@ class Exponential(Schedule):
         return (
             (self.start,)
             if self.epochs is None
-            else (self.start, self.at(Clock(self.epochs, 0, 0)))
+            else (self.start, self._at(Clock(self.epochs, 0, 0)))
         )
 
 

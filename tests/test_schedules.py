@@ -60,7 +60,7 @@ def test_a_traced_clock_supplies_only_a_missing_length():
     @jax.jit
     def at(schedule, clock):
         traces.append(None)
-        return schedule.at(clock)
+        return schedule._at(clock)
 
     assert_close(at(cosine(0, 1), Clock(5, 10, 0)), 0.5)
     assert_close(at(cosine(1.0, 3), Clock(50, 100, 7)), 2)

@@ -15,7 +15,7 @@ from jaxnoise.methods._crossfit import CrossFit, HeldOut
 from jaxnoise.methods._noise_model import log_shares
 from jaxnoise.training import _tracker
 from jaxnoise.training._fit import fit
-from jaxnoise.training._run import Run, load_run
+from jaxnoise.training._run import Run, load_run, training_set
 
 
 def find_issues(
@@ -34,7 +34,8 @@ def find_issues(
         The findings. Their ``run`` predicts.
     """
     splits = load(data)
-    run = fit(model, splits.train, workdir=workdir, **({"test": splits.test} | options))
+    options.setdefault("test", splits.test)
+    run = fit(model, splits.train, workdir=workdir, **options)
     findings = _audit(run, splits.train)
     if run.workdir is not None and jax.process_index() == 0:
         findings.to_csv(run.workdir / "issues.csv")
@@ -54,7 +55,7 @@ def from_run(run: Run | str | Path, data: Any) -> Findings:
         run = load_run(run)
     if not run.result:
         raise InputError("the run is unfinished; run its training command again to resume it")
-    return _audit(run, run.check_data(data))
+    return _audit(run, training_set(run, data))
 
 
 def _audit(run: Run, train: Dataset) -> Findings:

@@ -12,7 +12,7 @@ CONTENDERS = {"CE": "ce", "GCE, q = 0.9": "gce", "DGCE, q = 0.8 to 2": "dgce"}
 
 
 @click.command()
-@_options.out_option("DIR", "Where to save the plot.", required=False, default="jaxnoise-demo")
+@_options.out_option("DIR", "Where to save the plot.", default="jaxnoise-demo")
 def demo(out: Path) -> None:
     """Watch cross entropy memorise wrong labels, and DGCE resist."""
     _options.start_jax()

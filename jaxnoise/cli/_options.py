@@ -49,11 +49,10 @@ def one_of_many(_context: Any, _option: Any, text: str | None) -> tuple[int, int
     return int(match[1]), int(match[2])
 
 
-def out_option(metavar: str, text: str, **more: Any) -> Any:
+def out_option(metavar: str, text: str, default: str | None = None) -> Any:
     kind = click.Path(path_type=Path, file_okay=metavar != "DIR", dir_okay=metavar == "DIR")
-    return click.option(
-        "--out", metavar=metavar, type=kind, help=text, **({"required": True} | more)
-    )
+    need: dict[str, Any] = {"default": default} if default else {"required": True}
+    return click.option("--out", metavar=metavar, type=kind, help=text, **need)
 
 
 def _combined(*decorators: Any) -> Callable[[Any], Any]:

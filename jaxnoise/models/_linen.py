@@ -57,7 +57,8 @@ class LinenModel(Model):
         """Some modules have the switch as a field, and not as an argument."""
         fields = {field.name for field in dataclasses.fields(self.module)}
         fields -= set(switches(self.module.__call__, train))
-        return self.module.clone(**{k: train == v for k, v in SWITCHES.items() if k in fields})
+        changes: dict[str, Any] = {k: train == v for k, v in SWITCHES.items() if k in fields}
+        return self.module.clone(**changes)
 
     def _configure_layer(
         self, train: bool, call: Callable[..., Any], args: Any, kwargs: Any, context: Any

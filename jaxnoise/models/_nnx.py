@@ -54,7 +54,8 @@ class NnxModel(Model):
         return logits, traverse_util.unflatten_dict(kept)
 
     def export(self, params: Tree, state: Tree) -> nnx.Module:
-        module = self._assemble(*jax.tree.map(jnp.array, (params, state)), jax.random.key(0))
+        params, state = jax.tree.map(jnp.array, (params, state))
+        module = self._assemble(params, state, jax.random.key(0))
         module.eval()
         return module
 

@@ -85,7 +85,7 @@ def _banded(block: np.ndarray, tiles: int) -> np.ndarray:
 
 
 def _transform_kernel(kernel: jax.Array) -> jax.Array:
-    return (KERNEL @ kernel.reshape(9, -1)).reshape(SPAN**2, *kernel.shape[2:])
+    return jnp.matmul(KERNEL, kernel.reshape(9, -1)).reshape(SPAN**2, *kernel.shape[2:])
 
 
 def _to_tiles(transforms: list[np.ndarray], x: jax.Array) -> jax.Array:

@@ -28,5 +28,8 @@ def audit_into(source: Any, out: Path, **choices: Any) -> tuple[audit.Findings, 
         run, trained_on = _loop.train([setup], "audit", shown=True)[0], setup.train
     findings = audit.from_run(run, trained_on)
     findings.to_csv(out / "issues.csv")
-    reports.write_audit(findings, original, out / "report.html")
+    if "labels" in choices:
+        # The page's CSV takes the place of these labels, so it has to hold every one of them.
+        original = dataclasses.replace(original, labels=None, true_labels=None)
+    reports.write_audit(findings, original, out / "report.html", source=source)
     return findings, run.result

@@ -39,7 +39,7 @@ def write_audit(
     Args:
         findings: What the audit found.
         data: The audited examples as ``data.load`` gave them, not their embeddings. Where the
-            audit had other labels than these, the saved CSV holds those too.
+            audit had other labels than these, or these are None, the saved CSV holds those too.
         path: The HTML file to write.
         source: What to call the data in the command that the page gives for retraining.
     """
@@ -122,10 +122,9 @@ def _earlier_changes(findings: Findings, data: Dataset, labels: np.ndarray) -> l
     The saved CSV takes the place of any earlier ``--labels`` or ``--noise``, so it repeats them.
     """
     own = data.labels if data.true_labels is None else data.true_labels
-    if own is None:
-        return []
     position = {value: index for index, value in enumerate(findings.classes)}
-    differs = np.array([position.get(value, -1) for value in data.classes])[own] != labels
+    renumbered = np.array([position.get(value, -1) for value in data.classes])
+    differs = labels != (-1 if own is None else renumbered[own])
     pairs = zip(data.ids[differs].tolist(), labels[differs].tolist(), strict=True)
     return [[_csv_cell(name), label] for name, label in pairs]
 

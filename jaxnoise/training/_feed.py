@@ -70,8 +70,8 @@ class Feed:
         ]
         for first in range(0, steps, self.rows):
             position = np.minimum(np.arange(first, first + self.rows), steps - 1)
-            chunk: Any = Chunk(
-                index=tuple(index[position].astype(np.int32) for index in plan.index),
+            chunk = Chunk(
+                ids=tuple(index[position].astype(np.int32) for index in plan.index),
                 inputs=tuple(tuple(map(next, views)) for views in readers) or None,
                 position=position.astype(np.int32),
                 progress=(position / steps).astype(np.float32),

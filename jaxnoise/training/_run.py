@@ -91,9 +91,8 @@ class Run:
         placement = Placement(self._devices or jax.local_devices())
         networks = placement.replicate(self._state.final_weights)
         transform = data.Transform(mean=mean, std=std)
-        return logits_of(self._known_model(), networks, transform, placement, dataset.inputs).mean(
-            0
-        )
+        each = logits_of(self._known_model(), networks, transform, placement, dataset.inputs)
+        return each.mean(0)
 
     def predict_proba(self, inputs: Any) -> np.ndarray:
         """Probabilities ``[N, K]``, with a column for each of ``classes``."""
@@ -103,20 +102,6 @@ class Run:
         """The likeliest class of each input, as one of the labels' own values."""
         return np.asarray(self.classes)[self.logits(inputs).argmax(-1)]
 
-    def check_data(self, source: Any) -> data.Dataset:
-        """The training set as this run saw it. Other data is refused."""
-        dataset = as_trained(data.load(source).train, self.schema)
-        found, stored = fingerprints(dataset), self.config["data"]
-        # Where noise was injected, the source rightly holds other labels than the run.
-        parts = ["inputs"] + (["labels"] if self.result.get("noise_rate") is None else [])
-        for part in parts:
-            if found[part] != stored[part]:
-                raise InputError(
-                    f"these are not the {part} that the run trained on; give it the same data, "
-                    f"or train again in a new folder"
-                )
-        return dataclasses.replace(dataset, labels=self.labels)
-
     def _known_model(self) -> Model:
         if self._model is None:
             raise InputError(
@@ -124,6 +109,21 @@ class Run:
                 f"stored; open it in Python with load_run(workdir, model=...)"
             )
         return self._model
+
+
+def training_set(run: Run, source: Any) -> data.Dataset:
+    """The training set as a run saw it. Other data is refused."""
+    dataset = as_trained(data.load(source).train, run.schema)
+    found, stored = fingerprints(dataset), run.config["data"]
+    # Where noise was injected, the source rightly holds other labels than the run.
+    parts = ["inputs"] + (["labels"] if run.result.get("noise_rate") is None else [])
+    for part in parts:
+        if found[part] != stored[part]:
+            raise InputError(
+                f"these are not the {part} that the run trained on; give it the same data, "
+                f"or train again in a new folder"
+            )
+    return dataclasses.replace(dataset, labels=run.labels)
 
 
 def load_run(workdir: str | Path, *, model: Any = None) -> Run:

@@ -49,8 +49,8 @@ def from_checkpoint(stored: dict[str, Any], like: State | None = None) -> State:
     optimizers, method_state = stored["optimizers"], stored["method"]
     if like is not None:
         structure = jax.tree.structure(like.learners[0].opt_state)
-        optimizers = [structure.unflatten(leaves) for leaves in optimizers]
-        method_state = jax.tree.structure(like.method_state).unflatten(method_state)
+        optimizers = [jax.tree.unflatten(structure, leaves) for leaves in optimizers]
+        method_state = jax.tree.unflatten(jax.tree.structure(like.method_state), method_state)
     networks = [Weights(**weights) for weights in stored["networks"]]
     return State(
         learners=tuple(map(Learner, networks, optimizers)),

@@ -46,7 +46,7 @@ class Fixed(NamedTuple):
 
     settings: Settings
     frozen: tuple[Weights, ...]
-    labels: jax.Array
+    labels: Any
     resident: jax.Array | None  # All inputs, when they live on the devices.
     key_data: Any
     run_clock: Any  # [epoch, epochs]
@@ -57,11 +57,11 @@ class Fixed(NamedTuple):
 class Chunk(NamedTuple):
     """Some steps of a pass. Every array has a row for each."""
 
-    index: tuple[jax.Array, ...]  # For each stream.
+    ids: tuple[Any, ...]  # For each stream.
     inputs: tuple[tuple[jax.Array, ...], ...] | None  # For each stream and view, if not resident.
-    position: jax.Array  # In the pass.
-    progress: jax.Array
-    step: jax.Array  # As optax schedules count.
+    position: Any  # In the pass.
+    progress: Any
+    step: Any  # As optax schedules count.
 
 
 class Call(NamedTuple):
@@ -74,7 +74,7 @@ class Call(NamedTuple):
 
 def _batch(stage: Stage, fixed: Fixed, row: Chunk, key: jax.Array) -> Batch:
     streams = []
-    for stream, (index, count) in enumerate(zip(row.index, stage.views, strict=True)):
+    for stream, (index, count) in enumerate(zip(row.ids, stage.views, strict=True)):
         views = []
         for view in range(count):
             if row.inputs is not None:
@@ -153,5 +153,5 @@ def run_steps_together(
 ) -> list[tuple[Carry, dict[str, Any]]]:
     """``run_steps`` for several runs of one shape, as one vmapped program."""
     stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves), *members)
-    out = jax.vmap(lambda member: _run(stage, *member, count))(stacked)
+    out = jax.vmap(functools.partial(_run, stage, count=count))(*stacked)
     return [replicated(jax.tree.map(lambda a, i=i: a[i], out)) for i in range(len(members))]

@@ -102,7 +102,7 @@ class Trainer:
         return Learner(weights, self.placement.replicate(opt_state))
 
     def _draw(self, number: int) -> Learner:
-        """The run's first network comes from the seed's own key, as in a user's script."""
+        """The run's first network comes from the seed's own key, as ``pmap_trainer``'s does."""
         if number and not self.model.draws_weights:
             raise InputError(
                 f"{type(self.method).__name__} needs more than one set of weights; pass a "

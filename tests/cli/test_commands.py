@@ -59,7 +59,16 @@ def test_train_predict_audit_and_report_on_a_table(jaxnoise, tmp_path):
     assert (tmp_path / "run" / "report.html").exists()
 
     assert jaxnoise("report run --out runs.html")[0] == 0
-    assert "<svg" in (tmp_path / "runs.html").read_text()
+    assert "train_loss" in (tmp_path / "runs.html").read_text()
+
+
+def test_a_second_rounds_page_keeps_the_first_rounds_fixes(jaxnoise, tmp_path):
+    (tmp_path / "fixed.csv").write_text("id,label\n0,007\n")
+    assert jaxnoise(f"audit {TABLE} --loss gce --epochs 2 --labels fixed.csv --out run")[0] == 0
+    page = (tmp_path / "run" / "report.html").read_text()
+    earlier = json.JSONDecoder().raw_decode(page.partition('"earlier":')[2].lstrip())[0]
+    assert earlier[0] == ["0", 0]
+    assert "jaxnoise train table.csv --labels" in page
 
 
 def test_sweep_prints_mean_and_deviation_and_its_folder_can_be_reported(jaxnoise, tmp_path):

@@ -11,6 +11,7 @@ from flax import nnx
 
 import jaxnoise
 from jaxnoise import InputError, data, losses, methods, models, schedules
+from jaxnoise.models._model import as_model
 from tests.training.examples import blobs, fit, mlp, pictures
 
 
@@ -90,7 +91,7 @@ def test_sgd_takes_pytorchs_order_of_clip_decay_and_momentum():
     optimizer = jaxnoise.Optimizer("sgd", 0.1, 0.9, weight_decay=0.01, l1=0.02, clip=0.5)
     run = fit((x, y), model, loss="ce", optimizer=optimizer, transform=data.Transform(), epochs=3)
 
-    weights = jax.device_get(model.init(jax.random.key(0), x)["params"]["head"])
+    weights = jax.device_get(as_model(model).init(jax.random.key(0), x)[0]["head"])
     weights = np.vstack([weights["kernel"], weights["bias"]])
     inputs, velocity = np.hstack([x, np.ones((16, 1))]), 0
     for _ in range(3):
