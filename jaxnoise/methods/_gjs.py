@@ -31,7 +31,8 @@ def scaled_jensen_shannon(
     weights: Sequence[Setting], distributions: Sequence[jax.Array]
 ) -> jax.Array:
     """The paper's loss, scaled to lie between cross entropy and MAE. The label comes first."""
-    return jensen_shannon(weights, distributions) / (-(1 - weights[0]) * jnp.log1p(-weights[0]))
+    label_weight = jnp.asarray(weights[0])
+    return jensen_shannon(weights, distributions) / ((label_weight - 1) * jnp.log1p(-label_weight))
 
 
 @pytree

@@ -19,7 +19,7 @@ class Batch(NamedTuple):
 
     views: tuple[jax.Array, ...]  # Independent augmentations, each [B, ...].
     labels: jax.Array  # The given labels, [B].
-    index: jax.Array  # Example ids, [B]: the rows of per-example tables.
+    index: jax.Array  # type: ignore[assignment]  # Example ids, [B]: rows of per-example tables.
     others: tuple["Batch", ...] = ()  # The pass's further streams.
     progress: Any = 0.0  # The share of the pass that came before this step.
     context: Any = None  # The pass's ``context``.

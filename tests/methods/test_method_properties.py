@@ -133,6 +133,21 @@ def test_jocor_with_equal_networks_is_the_small_cross_entropies():
     close(value, 2 * 0.4 * np.sort(ce(Z, HOT))[:5].mean())
 
 
+def test_jocors_picks_depend_on_the_loss():
+    # Row 0: both networks give the label 0.1. Row 1: they give it 0.9 and 0.3. With lambda = 0.5,
+    # the divergence of 1.8 outweighs what row 1 gains in 1 - p_y (1.0), but not in CE (3.3).
+    p = np.array([[[0.1, 0.9], [0.9, 0.1]], [[0.1, 0.9], [0.3, 0.7]]], np.float32)
+    rows = batch([0, 0], None, context=1)
+
+    def picks(loss):
+        method = methods.JoCoR(loss, weight=0.5)
+        *_, grad, _ = differentiate(lambda *z: step(method, map(constant, z), (), rows), *np.log(p))
+        return grad.any(-1).tolist()
+
+    assert picks(losses.bind("ce")) == [False, True]
+    assert picks(losses.bind("gce", q=1.0)) == [True, False]
+
+
 def test_at_least_one_row_is_kept():
     assert plans(methods.CoTeaching(noise_rate=1.0), 4)[-1][0].context == 1
 
