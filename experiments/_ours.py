@@ -24,7 +24,7 @@ def small_cifar10(epochs: int, settings: dict[str, Any], **damage: Any) -> dict[
 
 def fashion_cells() -> dict[str, Cell]:
     def cell(method: str | None = None, loss: str | None = None) -> Cell:
-        noise, settings = "symmetric:0.4", {"data.limit": 10_000}
+        noise, settings = "symmetric:0.4", {"data.limit": 4_000, "data.test_limit": 4_000}
         return Cell(
             "fashion_mnist", "small-images", loss, method, noise, settings=settings, reduced=True
         )
@@ -82,10 +82,10 @@ EXPERIMENTS = (
     Experiment(
         "methods-fashion",
         "Reduced: every method on Fashion-MNIST",
-        "The `small-images` recipe: `cnn4` for 30 epochs on 10,000 images, at 40% symmetric noise. "
-        "Only GJS, DivideMix and CL (the complementary losses) crop and flip, so compare those "
-        "with the CE that does too. Co-teaching and JoCoR are told the noise rate. Times include "
-        "compilation.",
+        "The `small-images` recipe: `cnn4` for 30 epochs on 4,000 images at 40% symmetric noise, "
+        "tested on 4,000. Only GJS, DivideMix and CL (the complementary losses) crop and flip, so "
+        "compare those with the CE that does too. Co-teaching and JoCoR are told the noise rate. "
+        "Times include compilation, but for a row that shares an earlier row's.",
         (table_of(fashion_cells()),),
     ),
 )

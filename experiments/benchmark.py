@@ -14,6 +14,7 @@ import statistics
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -53,12 +54,14 @@ def random_data(model: str, examples: int) -> tuple[np.ndarray, np.ndarray]:
 
 def fit(model: str, examples: int, epochs: int, loss: str = "dgce", **options: Any) -> list[float]:
     """Each epoch's seconds, with shuffling, cropping, flipping and the per-example record."""
+    warnings.simplefilter("ignore", jaxnoise.DataWarning)  # The labels are random.
+    images = model != "mlp"
     run = jaxnoise.fit(
         models.build(model, 10),
         random_data(model, examples),
         loss=loss,
         optimizer=jaxnoise.Optimizer("sgd", schedules.cosine(0.01, 0.0), weight_decay=1e-4),
-        transform=data.Transform(mean=0.5, std=0.25, crop_padding=4, flip=True),
+        transform=data.Transform(mean=0.5, std=0.25, crop_padding=4 * images, flip=images),
         epochs=epochs,
         batch_size=BATCH_SIZE,
         progress=False,
@@ -142,18 +145,26 @@ def beside_pytorch(model: str, repeats: int) -> dict[str, Any]:
 
 
 def losses(repeats: int) -> dict[str, Any]:
-    """DGCE's cost over CE's on cnn4, where a cheap network hides it least."""
-    seconds: dict[str, list[float]] = {"ce": [], "dgce": []}
-    examples = 32 * BATCH_SIZE if on_cpu() else 50_000
-    for turn in range(4 * repeats):
-        for loss in sorted(seconds, reverse=turn % 2 == 1):
-            seconds[loss] += fit("cnn4", examples, 3, loss)[1:]
-    ce, dgce = (statistics.median(values) for values in seconds.values())
-    return {
-        "ce_seconds": round(ce, 4),
-        "dgce_seconds": round(dgce, 4),
-        "extra_percent": round(100 * (dgce / ce - 1), 2),
-    }
+    """DGCE's cost over CE's, from many short pairs of runs, so that the machine's drift cancels.
+
+    The MLP's step is so short that the loss's own microseconds show.
+    """
+    figures = {}
+    for model, steps in (("cnn4", 4 if on_cpu() else 400), ("mlp", 100)):
+        pairs = []
+        for turn in range(12 * repeats):
+            order = sorted(("ce", "dgce"), reverse=turn % 2 == 1)
+            seconds = {loss: fit(model, steps * BATCH_SIZE, 2, loss)[1] for loss in order}
+            pairs.append((seconds["ce"], seconds["dgce"]))
+        ce, dgce = 1e6 * np.array(pairs).T / steps
+        extra = 100 * np.log(dgce / ce)
+        figures[model] = {
+            "ce_microseconds": round(np.median(ce)),
+            "extra_microseconds": round(np.median(dgce - ce)),
+            "extra_percent": round(extra.mean(), 1),
+            "standard_error": round(extra.std(ddof=1) / np.sqrt(len(extra)), 1),
+        }
+    return figures
 
 
 def _one_size(examples: int) -> dict[str, float]:

@@ -6,6 +6,7 @@ python -m experiments.compare_cleanlab --only fashion # those whose name holds t
 python -m experiments.compare_cleanlab --show         # the stored table
 python -m experiments.compare_cleanlab --mnist-test   # where MNIST's known errors rank
 python -m experiments.compare_cleanlab --photos DIR   # flip 20% of a photo folder's labels
+python -m experiments.compare_cleanlab --scaling      # seconds for 10,000 and 100,000 rows
 """
 
 import csv
@@ -14,6 +15,7 @@ import functools
 import importlib.metadata
 import importlib.util
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -125,13 +127,16 @@ def figures(
 
 
 def run_ours(arrays: Arrays, given: np.ndarray) -> dict[str, float]:
-    """Through the command line, so that the time includes start-up and the report."""
+    """Through the command line, so that the time has start-up, compilation and the report."""
     command = [str(Path(sys.executable).with_name("jaxnoise"))]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         np.savez(folder / "train.npz", x_train=arrays.x, y_train=given)
         np.save(folder / "test.npy", arrays.x_test)
-        call = functools.partial(subprocess.run, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        cold = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(folder / "compiled")}
+        call = functools.partial(
+            subprocess.run, cwd=folder, env=cold, check=True, stdout=subprocess.DEVNULL
+        )
         started = time.perf_counter()
         call([*command, "audit", "train.npz", "--out", "run"])
         seconds = time.perf_counter() - started
@@ -234,6 +239,17 @@ def flip_photos(folder: Path) -> dict[str, Any]:
     }
 
 
+def time_by_rows() -> dict[str, Any]:
+    """Past 10,000 rows, each is a copy of one of them with a little noise."""
+    arrays, rng, result = components("fashion_mnist", 10_000), np.random.default_rng(0), {}
+    for copies in (1, 10):
+        x, y = np.tile(arrays.x, (copies, 1)), np.tile(arrays.y, copies)
+        x[10_000:] += rng.normal(0, 0.1, x[10_000:].shape)
+        given = noise.corrupt(y, "symmetric", 0.2, num_classes=10, seed=0)
+        result[str(len(y))] = run_ours(arrays._replace(x=x, y=y), given)["seconds"]
+    return result
+
+
 def _tiers(flags: np.ndarray) -> dict[str, int]:
     return {tier or "none": int((flags == tier).sum()) for tier in ("likely", "review", "")}
 
@@ -243,8 +259,11 @@ def _tiers(flags: np.ndarray) -> dict[str, int]:
 @click.option("--show", is_flag=True, help="Print the stored table, and run nothing.")
 @click.option("--mnist-test", is_flag=True, help="Audit MNIST's test set instead.")
 @click.option("--photos", type=click.Path(exists=True, path_type=Path), help="Or this folder.")
+@click.option("--scaling", is_flag=True, help="Or time 10,000 and 100,000 rows.")
 @click.option("--results", type=click.Path(dir_okay=False, path_type=Path), default=RESULTS)
-def main(only: str, show: bool, mnist_test: bool, photos: Path | None, results: Path) -> None:
+def main(
+    only: str, show: bool, mnist_test: bool, photos: Path | None, scaling: bool, results: Path
+) -> None:
     def stored() -> dict[str, Any]:
         return json.loads(results.read_text()) if results.exists() else {}
 
@@ -255,6 +274,8 @@ def main(only: str, show: bool, mnist_test: bool, photos: Path | None, results: 
 
     if mnist_test:
         keep("mnist-test", rank_mnist_errors())
+    elif scaling:
+        keep("seconds-by-rows", time_by_rows())
     elif photos:
         keep("photos", flip_photos(photos))
     else:

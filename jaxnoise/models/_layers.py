@@ -54,29 +54,18 @@ class Layers(NamedTuple):
         self, name: str, x: jax.Array, features: int, padding: int = 1, pool: bool = False
     ) -> jax.Array:
         """A 3x3 convolution with bias, batch norm, and perhaps 2x2 max-pooling."""
-        shape = (3, 3, x.shape[-1], features)
-        bias, kernel = self._weights(name, "bias", shape), self._weights(name, "kernel", shape)
-        if not pool:
-            return self.norm(name, _ops.conv(x, kernel, 1, padding), bias)
-        # Normalising keeps or reverses each channel's order, so pool first: a quarter the work.
-        sign = jnp.where(self._scale(name, features) < 0, -1.0, 1.0)
-        pooled, moments = _ops.conv_pool(x, kernel * sign, padding)
-        count = len(x) * math.prod(side + 2 * padding - 2 for side in x.shape[1:3])
-        return self._normalize(name, pooled, moments.at[0].multiply(sign), count, bias, sign)
+        bias = self._weights(name, "bias", (3, 3, x.shape[-1], features))
+        return self.norm(name, self.conv(name, x, features, padding=padding), bias, pool)
 
-    def norm(self, name: str, x: jax.Array, bias: Any = 0.0) -> jax.Array:
+    def norm(self, name: str, x: jax.Array, bias: Any = 0.0, pool: bool = False) -> jax.Array:
         """Batch norm of ``x + bias``. The bias only moves the mean, so it is never added."""
-        return self._normalize(name, x, _ops.moments(x), math.prod(x.shape[:-1]), bias)
-
-    def _normalize(
-        self, name: str, x: jax.Array, moments: jax.Array, count: int, bias: Any, sign: Any = 1.0
-    ) -> jax.Array:
-        """Normalise ``sign * x``, by the moments of ``count`` values when training."""
         scope, shape = self._scope(name), x.shape[-1:]
+        scale = scope.param("scale", nn.initializers.ones, shape, jnp.float32)
         offset = scope.param("offset", nn.initializers.zeros, shape, jnp.float32)
         running_mean = scope.variable("batch_stats", "mean", jnp.zeros, shape, jnp.float32)
         running_var = scope.variable("batch_stats", "var", jnp.ones, shape, jnp.float32)
         if self.train and not self.module.is_initializing():
+            moments, count = _ops.moments(x), math.prod(x.shape[:-1])
             if self.axis_name is not None:
                 moments = jax.lax.pmean(moments, self.axis_name)
                 count *= jax.lax.axis_size(self.axis_name)
@@ -86,11 +75,12 @@ class Layers(NamedTuple):
             running_var.value = MOMENTUM * running_var.value + (1 - MOMENTUM) * unbiased
         else:
             mean, var = running_mean.value - bias, running_var.value
-        scale = self._scale(name, x.shape[-1]) * jax.lax.rsqrt(var + EPSILON)
-        return _ops.scale_and_shift(x, scale * sign, offset - mean * scale)
-
-    def _scale(self, name: str, features: int) -> jax.Array:
-        return self._scope(name).param("scale", nn.initializers.ones, (features,), jnp.float32)
+        if pool:
+            # Normalising keeps or reverses each channel's order, so pool first: a quarter the work.
+            sign = jnp.where(scale < 0, -1, 1).astype(x.dtype)
+            x, mean, scale = _ops.max_pool(x * sign), mean * sign, scale * sign
+        scale = scale * jax.lax.rsqrt(var + EPSILON)
+        return _ops.scale_and_shift(x, scale, offset - mean * scale)
 
     def dropout(self, x: jax.Array, rate: float, shared_axes: tuple[int, ...] = ()) -> jax.Array:
         return nn.Dropout(rate, shared_axes, deterministic=not self.train)(x)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.sharding import AxisType, PartitionSpec
 
-from jaxnoise.models import _cpu, _stem
+from jaxnoise.models import _cpu
 
 
 def on_cpu() -> bool:
@@ -44,14 +44,6 @@ def max_pool(x: jax.Array, size: int = 2, padding: int = 0) -> jax.Array:
         return _cpu.max_pool(x, size, padding)
     pads = ((0, 0), (padding, padding), (padding, padding), (0, 0))
     return lax.reduce_window(x, -jnp.inf, lax.max, (1, size, size, 1), (1, 2, 2, 1), pads)
-
-
-def conv_pool(x: jax.Array, kernel: jax.Array, padding: int) -> tuple[jax.Array, jax.Array]:
-    """A 3x3 convolution and 2x2 max-pooling, with the ``moments`` from before pooling."""
-    if on_cpu() and padding == 1 and _stem.pays(x):
-        return _stem.conv_pool(x, kernel)
-    y = conv(x, kernel, 1, padding)
-    return max_pool(y), moments(y)
 
 
 def moments(x: jax.Array) -> jax.Array:

@@ -78,24 +78,6 @@ def test_pool_and_its_gradient_are_the_stock_ones_at_ties_too(shape, size, paddi
     assert_close(got, jax.jit(with_gradients(stock))(x))
 
 
-@pytest.mark.parametrize("shape", [(3, 8, 6, 1), (2, 2, 4, 3), (2, 7, 6, 3), (2, 4, 4, 5)])
-def test_conv_pool_and_its_moments_are_the_stock_ones_at_ties_too(shape):
-    def stock(x, kernel):
-        y = stock_conv(x, kernel, 1, 1)
-        pooled = lax.reduce_window(y, -jnp.inf, lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
-        return pooled * y.mean((0, 1, 2)) + (y * y).mean((0, 1, 2))
-
-    def ours(x, kernel):
-        pooled, (mean, square) = _ops.conv_pool(x, kernel, 1)
-        return pooled * mean + square
-
-    x, kernel = normal(*shape).round(), normal(3, 3, shape[-1], 4).round()
-
-    got = jax.jit(with_gradients(ours))(x, kernel)
-
-    assert_close(got, jax.jit(with_gradients(stock))(x, kernel))
-
-
 def under_vmap(x, kernel):
     y, d_x, d_kernel = jax.jit(jax.vmap(FAST))(
         x.reshape(2, -1, *x.shape[1:]), np.stack([kernel] * 2)
