@@ -89,5 +89,6 @@ def _rounded(value: float | None) -> float | None:
 def _hardware(result: dict[str, Any]) -> str:
     kind, count = result["device_kind"], result["devices"]
     if kind == "cpu":
-        return f"{os.cpu_count()}-core CPU"
+        affinity = getattr(os, "sched_getaffinity", None)  # Linux alone has it.
+        return f"{len(affinity(0)) if affinity else os.cpu_count()}-core CPU"
     return kind if count == 1 else f"{count} x {kind}"
