@@ -45,8 +45,8 @@ def sweep(
             with every seed. Test labels play no part in the choice.
         shard: ``(i, n)`` trains every n-th member, from member i. With ``search``, run the
             shards a second time for the retraining.
-        vmap: Train members together as one vmapped program. By default, where that has
-            measured faster: MLPs on a GPU or TPU.
+        vmap: Train members together as one vmapped program. By default only MLPs on a GPU
+            or TPU, which one member cannot fill; on CPU it measures no faster.
         progress: Show progress on stderr.
         **options: The other arguments of ``fit``.
 
