@@ -52,7 +52,14 @@ def one_of_many(_context: Any, _option: Any, text: str | None) -> tuple[int, int
 def out_option(metavar: str, text: str, default: str | None = None) -> Any:
     kind = click.Path(path_type=Path, file_okay=metavar != "DIR", dir_okay=metavar == "DIR")
     need: dict[str, Any] = {"default": default} if default else {"required": True}
-    return click.option("--out", metavar=metavar, type=kind, help=text, **need)
+    return click.option(
+        "--out",
+        metavar=metavar,
+        type=kind,
+        callback=lambda _context, _option, path: path.expanduser(),  # Shells leave --out=~/run.
+        help=text,
+        **need,
+    )
 
 
 def _combined(*decorators: Any) -> Callable[[Any], Any]:

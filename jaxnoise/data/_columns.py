@@ -56,9 +56,11 @@ class _Numbers:
         marks = set(self._marks.values()) - {None}
         self._common_mark = marks.pop() if len(marks) == 1 else None
 
-    def __getitem__(self, name: str) -> np.ndarray:
-        cells = self._table.columns[name]
-        mark = self._marks[name] or self._common_mark
+    def mark(self, name: str) -> str | None:
+        return self._marks[name] or self._common_mark
+
+    def read(self, name: str, usual_mark: str | None = None) -> np.ndarray:
+        cells, mark = self._table.columns[name], self.mark(name) or usual_mark
         try:
             if mark == "," and cells.dtype == object:
                 values = self._parse(name, mark)
@@ -103,7 +105,7 @@ def fit_columns(table: Table, origin: str) -> tuple[Column, ...]:
     """Decides how each column is encoded, and names those that are left out."""
     numbers, columns, left_out = _Numbers(table, origin), [], []
     for name, cells in table.columns.items():
-        values = numbers[name]
+        values = numbers.read(name)
         known = values[~np.isnan(values)]
         strays = _strays(cells, values)
         if not len(known) and not strays:
@@ -123,7 +125,7 @@ def fit_columns(table: Table, origin: str) -> tuple[Column, ...]:
         elif name.startswith(("Unnamed: 0", "__index_level_")) and _is_index(values):
             left_out.append(f"{name!r} (row numbers)")
         else:
-            columns.append(Column(name, fill=float(np.median(known))))
+            columns.append(Column(name, fill=float(np.median(known)), mark=numbers.mark(name)))
     if not columns:
         reason = f"only {listed(left_out)}" if left_out else "none besides the label and id"
         raise InputError(
@@ -151,7 +153,7 @@ def encode(table: Table, columns: tuple[Column, ...], origin: str, ids: np.ndarr
         header = str(headers[column.name])
         cells = table.columns[header]
         if column.categories is None:
-            values = numbers[header]
+            values = numbers.read(header, column.mark)
             absent = np.isnan(values)
             features.append(np.where(absent, column.fill, values).astype(np.float32)[:, None])
             stray = "".join(f", such as {text!r}" for text in _strays(cells, values)[:1])
@@ -188,4 +190,4 @@ def as_array(table: Table, origin: str) -> np.ndarray:
     if not table.columns:
         raise InputError(f"{origin} has no feature columns")
     numbers = _Numbers(table, origin)
-    return np.stack([numbers[name] for name in table.columns], axis=1)
+    return np.stack([numbers.read(name) for name in table.columns], axis=1)

@@ -15,11 +15,13 @@ class Column:
         name: Its header.
         fill: For a numeric column, what stands in for an empty cell.
         categories: For a categorical column, the values that get a one-hot feature.
+        mark: The decimal mark that the training table showed, for new rows that show none.
     """
 
     name: str
     fill: float = 0.0
     categories: tuple[str, ...] | None = None
+    mark: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)

@@ -91,9 +91,15 @@ def read_table(path: Path, label_column: str = "label") -> Table:
     # Strict mode stays on: without it, DuckDB cuts over-long rows short in silence.
     reader = """read_csv(
         ?, all_varchar = true, header = false, null_padding = true, parallel = false,
-        quote = '"', escape = '"', comment = '', hive_partitioning = false
+        quote = '"', escape = '"', comment = '', hive_partitioning = false {}
     )"""
-    return _below_header(list(_query(path, reader).values()), str(path), label_column)
+    columns = _query(path, reader.format(""))
+    # DuckDB takes the separator that gives most columns, even if that makes the header a title.
+    top = [cells[0] for cells in columns.values() if len(cells)]
+    if top and not any(top[1:]) and (";" in top[0] or "\t" in top[0]):
+        from_top = _query(path, reader.format(", skip = 0"))
+        columns = from_top if len(from_top) > 1 else columns
+    return _below_header(list(columns.values()), str(path), label_column)
 
 
 def _query(path: Path, reader: str) -> dict[str, np.ndarray]:
@@ -116,7 +122,6 @@ def _query(path: Path, reader: str) -> dict[str, np.ndarray]:
 
 
 def _read_sheet(path: Path) -> list[np.ndarray]:
-
     import openpyxl
 
     try:

@@ -10,7 +10,7 @@ from jaxnoise.data import _images
 from jaxnoise.data._labels import as_labels, from_text
 from jaxnoise.data._source import Examples
 from jaxnoise.data._stream import ImageFiles
-from jaxnoise.data._table import Table, texts
+from jaxnoise.data._table import Table, fold, texts
 
 _SAMPLED = 50
 
@@ -23,6 +23,8 @@ def from_table(table: Table, origin: str, label_column: str, folder: Path) -> Ex
     """Splits off the labels and ids. Relative image paths start from ``folder``."""
     if not len(table):
         raise InputError(f"{origin} has no rows of data")
+    if len(twins := [name for name in table.columns if fold(name) == fold(label_column)]) > 1:
+        raise InputError(f"{origin} has the label columns {twins}; rename or remove all but one")
     label, id_column = table.find(label_column), table.find("id")
     labels = None if label is None else column_labels(table.columns[label])
     ids = np.arange(len(table)) if id_column is None else _ids(table.columns[id_column], origin)

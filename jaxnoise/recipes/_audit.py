@@ -19,11 +19,14 @@ def audit_into(source: Any, out: Path, **choices: Any) -> tuple[audit.Findings, 
     given |= {f"settings.{key.partition('.')[0]}" for key in choices.get("settings", ())}
     seed = choices.pop("seed", 0)
     request = Request(source, **choices)
-    original = request.read({})[0].train
     # With no say in how to train, a finished run is taken as it is, whatever trained it.
     if given <= _ABOUT_THE_DATA and RunFolder(out).result() is not None:
-        run, trained_on = load_run(out), original
+        run = load_run(out)
+        stored = run.config.get("reading", {}).get("settings", {})
+        settings = {f"data.{key}": value for key, value in stored.items()}
+        original = trained_on = request.read(settings | choices.get("settings", {}))[0].train
     else:
+        original = request.read({})[0].train
         setup = dataclasses.replace(request.setup({}, seed), workdir=out)
         run, trained_on = _loop.train([setup], "audit", shown=True)[0], setup.train
     findings = audit.from_run(run, trained_on)

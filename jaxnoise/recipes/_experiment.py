@@ -12,7 +12,7 @@ from jaxnoise._errors import InputError
 from jaxnoise.recipes import _objects
 from jaxnoise.training._defaults import defaults_for
 from jaxnoise.training._metrics import accuracy
-from jaxnoise.training._run import Run
+from jaxnoise.training._run import Run, labels_digest
 from jaxnoise.training._setup import Setup, default_backbone, make_setup, whole_number
 
 _MAPPED_SETS = ("mnist", "cifar10", "cifar100")
@@ -151,8 +151,14 @@ def prepare(splits: data.Splits, resolved: dict[str, Any], devices: Sequence[Any
         balanced_examples=resolved.get("balanced_examples"),
         devices=devices,
     )
+    reading = {key: value for key, value in resolved.get("data", {}).items() if key != "backbone"}
     return dataclasses.replace(
         setup,
-        notes={"recipe": resolved["recipe"], "noise": noise_table, "backdoor": backdoor},
+        notes={
+            "recipe": resolved["recipe"],
+            "noise": noise_table,
+            "backdoor": backdoor,
+            "reading": {"settings": reading, "labels": labels_digest(splits.train)},
+        },
         final_figures=functools.partial(_final_figures, splits, backdoor),
     )

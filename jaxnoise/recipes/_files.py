@@ -4,6 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from jaxnoise import losses, methods
 from jaxnoise._errors import InputError, unknown
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
@@ -34,6 +35,19 @@ def check_layout(recipe: dict[str, Any], others: tuple[str, ...] = ()) -> None:
             raise unknown("setting", key, (*TABLES, *NUMBERS, *others))
         if key in (*TABLES, *PRESETS) and not isinstance(value, dict):
             raise InputError(f'{key} is a table of settings, such as [{key}] with name = "..."')
+        if key in TABLES and not isinstance(value.get("name", ""), str):
+            raise InputError(f"{key}.name must be a name, not {value['name']!r}")
+        if key in PRESETS:
+            _check_presets(key, value)
+
+
+def _check_presets(key: str, presets: dict[str, Any]) -> None:
+    kind, known = ("loss", losses.names()) if key == "losses" else ("method", methods.names())
+    for name, settings in presets.items():
+        if name not in known:
+            raise unknown(kind, name, known)
+        if not isinstance(settings, dict):
+            raise InputError(f"{key}.{name} is a table of settings; write [{key}.{name}]")
 
 
 def read(recipe: str | Path, folder: Path = Path(), seen: tuple[Path, ...] = ()) -> dict[str, Any]:

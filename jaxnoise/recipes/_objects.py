@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from jaxnoise import data, losses, methods, models, schedules
@@ -23,6 +24,11 @@ _KEYS = {
     "data": ("label_column", "image_size", "stream", "backbone", "limit", "test_limit"),
     "noise": ("kind", "rate", "mapping", "sequential", "seed"),
     "backdoor": ("kind", "rate", "target"),
+}
+_DATA_TYPES: dict[str, tuple[Any, str]] = {
+    "label_column": (str, "a name; put a number in quotes"),
+    "backbone": (str | Path, "resnet18, resnet50 or a file"),
+    "stream": (bool, "true or false"),
 }
 
 
@@ -110,6 +116,11 @@ def check(resolved: dict[str, Any]) -> None:
 
     for table, keys in _KEYS.items():
         _check_keys(table, resolved.get(table, {}), keys)
+    for key, (kind, wanted) in _DATA_TYPES.items():
+        if not isinstance(value := resolved.get("data", {}).get(key), kind | None):
+            raise InputError(f"data.{key} must be {wanted}, not {value!r}")
+    if "num_classes" in resolved.get("model", {}):
+        raise InputError("model.num_classes comes from the labels; leave it out")
     for table in ("noise", "backdoor"):
         given = resolved.get(table, {})
         if ("kind" in given) != ("rate" in given):

@@ -17,6 +17,8 @@ def _spelled_out(key: str, value: Any) -> dict[str, Any]:
     """``loss="gce"`` and ``noise="symmetric:0.4"`` as dotted settings."""
     if key in ("model", "loss", "method", "optimizer") and isinstance(value, str):
         return {f"{key}.name": value}
+    if key in ("noise", "backdoor") and value is None:
+        return {f"{key}.kind": None, f"{key}.rate": None}
     if key in ("noise", "backdoor") and isinstance(value, str):
         kind, _, rate = value.partition(":")
         try:
@@ -92,11 +94,14 @@ def resolve(
 
     loss, method = (chosen.get(table, {}).get("name") for table in ("loss", "method"))
     official = f"{method}-{dataset}".replace("tiny_imagenet", "tiny-imagenet")
-    if recipe is None and official in BUILT_IN:
-        recipe = official
+    for name in (f"{official}-{chosen.get('noise', {}).get('kind')}", official):
+        if recipe is None and name in BUILT_IN:
+            recipe = name
     base = {} if recipe is None else read(recipe)
     if method in (None, recipes_method := base.get("method", {}).get("name")):
         loss, method = loss or base.get("loss", {}).get("name"), recipes_method
     resolved = merged(_with_presets(base, loss, method), chosen)
+    for table in {"noise", "backdoor"} & resolved.keys():
+        resolved[table] = {k: v for k, v in resolved[table].items() if v is not None}
     _objects.check(resolved)
     return resolved | {"recipe": recipe and str(recipe), "seed": seed}

@@ -114,6 +114,8 @@ class RunFolder:
         if not (self.path / "config.json").exists():
             return False
         stored = self.config()
+        if not self.checkpoints.epochs() and self.result() is None:
+            return False  # It failed before its first epoch, so other settings lose nothing.
         if changed := differences(stored["data"], config["data"], "data") or differences(
             stored, config
         ):

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import itertools
 import json
+import math
 import statistics
 import urllib.parse
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -30,6 +31,7 @@ from jaxnoise.training._setup import Setup, whole_number
 
 SEARCH_HOLDOUT = 0.1
 MOST_VMAPPED = 16
+MOST_VMAPPED_VALUES = 2**24  # Each member holds its own copy of the inputs on the device.
 FIGURES = ("test_accuracy", "holdout_accuracy")
 
 
@@ -175,6 +177,7 @@ class Grid:
             shape = (model, _loop.signature(setup.settings), setup.epochs, setup.batch_size)
             accelerated = (setup.devices or jax.devices())[0].platform != "cpu"
             pays = accelerated and (model.spec or {}).get("name") == "mlp"
+            pays = pays and math.prod(setup.train.inputs.shape) <= MOST_VMAPPED_VALUES
             together = pays if self.vmap is None else self.vmap
             if group and not (together and shape == shared and len(group) < MOST_VMAPPED):
                 yield group

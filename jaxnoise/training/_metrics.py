@@ -67,7 +67,7 @@ def warn_of_lost_classes(predicted: np.ndarray, train: Dataset) -> None:
     contradicted = ~never & (kept < 0.5 * size * np.mean(given == predicted))
     for classes, problem in (
         (never, "never predicted: train for longer, or start q at 0"),
-        (contradicted, "mostly contradicted by the model: it may be rare, mislabelled or a twin"),
+        (contradicted, "mostly contradicted by the model: rare, mislabelled or like another"),
     ):
         if names := [repr(train.classes[position]) for position in np.flatnonzero(classes)]:
             more = f" and {len(names) - CLASSES_NAMED} more" if len(names) > CLASSES_NAMED else ""

@@ -41,13 +41,18 @@ class Optimizer:
             raise unknown("optimizer", self.name, ("sgd", "adam", "adamw"))
         for setting in ("learning_rate", "momentum", "weight_decay", "l1", "clip"):
             limit = 1 if setting == "momentum" else math.inf
-            for value in jax.tree.leaves(getattr(self, setting)):
-                if isinstance(value, str) or (
-                    isinstance(value, int | float) and not 0 <= value < limit
-                ):
-                    raise InputError(
-                        f"optimizer.{setting} must be a number in [0, {limit}), not {value!r}"
-                    )
+            given = getattr(self, setting)
+            wrong = isinstance(given, list | tuple | dict) or (given is None and setting != "clip")
+            if wrong or any(
+                isinstance(value, str)
+                or (isinstance(value, int | float) and not 0 <= value < limit)
+                for value in jax.tree.leaves(given)
+            ):
+                raise InputError(
+                    f"optimizer.{setting} must be a number in [0, {limit}), not {given!r}"
+                )
+        if self.nesterov not in (True, False):
+            raise InputError(f"optimizer.nesterov must be true or false, not {self.nesterov!r}")
         if isinstance(self.clip, int | float) and self.clip == 0:
             raise InputError("optimizer.clip of 0 would erase every gradient; use none instead")
 

@@ -22,11 +22,16 @@ from jaxnoise.training._state import State, from_checkpoint
 from jaxnoise.training._tracker import TrackerState
 
 
+def labels_digest(train: data.Dataset) -> str | None:
+    if train.labels is None:
+        return None
+    return hashlib.sha256(np.asarray(train.labels, np.int32).tobytes()).hexdigest()[:16]
+
+
 def fingerprints(train: data.Dataset) -> dict[str, Any]:
-    labels = None if train.labels is None else np.asarray(train.labels, np.int32)
     return {
         "inputs": dataclasses.replace(train, labels=None, true_labels=None).fingerprint(),
-        "labels": None if labels is None else hashlib.sha256(labels.tobytes()).hexdigest()[:16],
+        "labels": labels_digest(train),
     }
 
 
@@ -116,12 +121,12 @@ def training_set(run: Run, source: Any) -> data.Dataset:
     dataset = as_trained(data.load(source).train, run.schema)
     found, stored = fingerprints(dataset), run.config["data"]
     # Where noise was injected, the source rightly holds other labels than the run.
-    parts = ["inputs"] + (["labels"] if run.result.get("noise_rate") is None else [])
-    for part in parts:
-        if found[part] != stored[part]:
+    as_read = run.config.get("reading", stored)["labels"]
+    for part, known in (("inputs", [stored["inputs"]]), ("labels", [stored["labels"], as_read])):
+        if found[part] not in known:
             raise InputError(
-                f"these are not the {part} that the run trained on; give it the same data, "
-                f"or train again in a new folder"
+                f"these are not the {part} that the run trained on; give it the same data "
+                f"and labels, or train again in a new folder"
             )
     return dataclasses.replace(dataset, labels=run.labels)
 

@@ -53,13 +53,13 @@ def test_train_predict_audit_and_report_on_a_table(jaxnoise, tmp_path):
     assert [row["predicted"] for row in rows[6:9]] == ["007", "NA", "'=cat"]
 
     metrics = (tmp_path / "run" / "metrics.jsonl").read_text()
-    assert jaxnoise("audit table.csv --label-column kind --out run")[0] == 0
+    assert jaxnoise("audit table.csv --out run")[0] == 0
     assert (tmp_path / "run" / "metrics.jsonl").read_text() == metrics
     assert {row["id"] for row in read(tmp_path / "run" / "issues.csv")[:4]} == set("0123")
     assert (tmp_path / "run" / "report.html").exists()
 
     assert jaxnoise("report run --out runs.html")[0] == 0
-    assert "train_loss" in (tmp_path / "runs.html").read_text()
+    assert "Training loss" in (tmp_path / "runs.html").read_text()
 
 
 def test_a_second_rounds_page_keeps_the_first_rounds_fixes(jaxnoise, tmp_path):
@@ -69,6 +69,23 @@ def test_a_second_rounds_page_keeps_the_first_rounds_fixes(jaxnoise, tmp_path):
     earlier = json.JSONDecoder().raw_decode(page.partition('"earlier":')[2].lstrip())[0]
     assert earlier[0] == ["0", 0]
     assert "jaxnoise train table.csv --labels" in page
+
+
+def test_a_finished_run_is_not_audited_against_other_labels(jaxnoise, tmp_path):
+    x, y = blobs(30)
+    np.savez("set.npz", x_train=x, y_train=y, y_train_a=np.roll(y, 1), y_train_b=np.roll(y, 2))
+    assert jaxnoise("train set.npz --labels a --loss ce --epochs 1 --out run")[0] == 0
+    status, _, errors = jaxnoise("audit set.npz --labels b --out run")
+    assert (status, "not the labels" in errors) == (2, True)
+    assert jaxnoise("audit set.npz --labels a --out run")[0] == 0
+
+
+def test_a_run_that_never_started_gives_way_and_a_tilde_is_home(jaxnoise, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    command = "audit table.csv --label-column kind --epochs 2 --out=~/run"
+    assert jaxnoise(f"{command} --batch-size 2")[0] == 2
+    assert jaxnoise(f"{command} --batch-size 15 --loss gce")[0] == 0
+    assert (tmp_path / "home" / "run" / "issues.csv").exists()
 
 
 def test_sweep_prints_mean_and_deviation_and_its_folder_can_be_reported(jaxnoise, tmp_path):
@@ -102,6 +119,14 @@ def test_list_names_every_kind(jaxnoise):
         ("digits --loss gce --set loss.qq=1", "qq"),
         ("digits --set optimiser.momentum=0.5", "did you mean 'optimizer'"),
         ("digits --set optimizer.momentum=1.5", "momentum"),
+        ("digits --set optimizer.momentum=none", "momentum"),
+        ("digits --set optimizer.learning_rate=[1,2]", "learning_rate"),
+        ("digits --set optimizer.nesterov=no", "true or false"),
+        ("digits --set data.stream=no", "true or false"),
+        ("digits --set data.label_column=3", "quotes"),
+        ("digits --set data.backbone=true", "backbone"),
+        ("digits --set model.num_classes=2", "from the labels"),
+        ("digits --set loss.name=[1]", "loss.name"),
         ("digits --set loss.q", "KEY=VALUE"),
         ("digits --method gjs --loss mae", "dgce"),
         ("digits --epochs 0", "epochs"),

@@ -202,3 +202,21 @@ def test_a_table_of_image_paths_names_missing_files(write, tmp_path):
 def test_file_names_beside_features_need_not_exist(write):
     train = data.load(write("id,x,y,label\na.jpg,1,2,a\nb.jpg,3,4,b\n")).train
     assert (train.ids.tolist(), train.inputs.tolist()) == (["a.jpg", "b.jpg"], [[1, 2], [3, 4]])
+
+
+def test_commas_in_every_cell_do_not_become_the_separator(write):
+    schema = data.load(write("a;b;label\n1,5;2,25;x\n3,5;1,25;y\n")).train.schema
+    assert data.load_like(write("a;b\n1,5;2,25\n"), schema).inputs.tolist() == [[1.5, 2.25]]
+    tagged = data.load(write("tags\tlabel\nred, big, old\tx\nred, wet, new\ty\n", "tags.tsv"))
+    assert tagged.train.classes == ("x", "y")
+
+
+@pytest.mark.parametrize(("seen", "new"), [("1.250,5", "2.300"), ("1,250.5", "2,300")])
+def test_new_rows_keep_the_training_tables_decimal_mark(write, seen, new):
+    schema = data.load(write(f"mass;label\n{seen};x\n990;y\n")).train.schema
+    assert data.load_like(write(f"id;mass\n0;{new}\n"), schema).inputs.tolist() == [[2300]]
+
+
+def test_a_twin_of_the_label_column_is_refused(write):
+    with pytest.raises(InputError, match="label columns"):
+        data.load(write("a,label,Label\n1,x,x\n2,y,y\n"))

@@ -95,3 +95,18 @@ def test_dgce_passes_88_and_leads_ce_by_10_points_at_half_noise(seed):
         for loss in ("ce", "dgce")
     )
     assert dgce.result["test_accuracy"] > max(0.88, ce.result["test_accuracy"] + 0.1)
+
+
+def test_noise_can_be_none_and_its_kind_picks_an_official_recipe():
+    assert recipes.resolve(recipe="apl-mnist", settings={"noise": None})["noise"] == {
+        "mapping": "mnist"
+    }
+    elr = recipes.resolve(dataset="cifar10", method="elr", noise="asymmetric:0.4")
+    assert elr["recipe"] == "elr-cifar10-asymmetric"
+
+
+@pytest.mark.parametrize("text", ["[losses.gec]\nq = 0.5", "[losses]\ngce = 0.8"])
+def test_a_misspelt_preset_is_refused(tmp_path, text):
+    (tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(InputError, match="gce"):
+        recipes.resolve(recipe=tmp_path / "mine.toml")
