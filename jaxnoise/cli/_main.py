@@ -33,9 +33,15 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     click.echo(f"warning: {message}", err=True)
 
 
+def _show_unraisable(event: Any) -> None:
+    # After a failed read or write, which we report, Orbax's other transfers find their loop gone.
+    if str(event.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(event)
+
+
 def main() -> None:
     os.environ.setdefault("NO_GCE_CHECK", "true")
-    warnings.showwarning = _show_warning
+    warnings.showwarning, sys.unraisablehook = _show_warning, _show_unraisable
     try:
         command_line.main(prog_name="jaxnoise", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -17,6 +17,7 @@ def jaxnoise(monkeypatch, capsys, tmp_path):
     """Runs a command in this process, and gives its status, stdout and stderr."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("jaxnoise.training._process.cache_compilations", lambda: None)
+    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)  # Restored afterwards.
     x, y = blobs(90)
     labels = np.array(["007", "NA", "=cat"])[y]
     labels[:4] = labels[1:5].copy()

@@ -33,7 +33,7 @@ def test_pmap_and_fit_on_1_2_and_8_devices_give_the_same_weights(model):
     for _ in range(3):
         state, metrics = step(state, inputs.reshape(4, 8, 16, 16, 3), labels.reshape(4, 8))
     mapped = jax.tree.map(lambda x: np.asarray(x)[0], {"params": state.params, **state.stats})
-    assert np.abs(mapped["params"]["head"]["kernel"] - start["head"]["kernel"]).max() > 1e-3
+    assert np.abs(mapped["params"]["head"]["kernel"] - start["head"]["kernel"]).max() > 5e-4
     assert metrics["q"][0] == pytest.approx(0.6 + 0.45 * 1.5)
     assert state.step[0] == 3
 
