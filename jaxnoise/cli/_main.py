@@ -1,5 +1,6 @@
 """The entry point, which turns errors and warnings into single lines."""
 
+import logging
 import os
 import sys
 import warnings
@@ -42,6 +43,9 @@ def _show_unraisable(event: Any) -> None:
 def main() -> None:
     os.environ.setdefault("NO_GCE_CHECK", "true")
     warnings.showwarning, sys.unraisablehook = _show_warning, _show_unraisable
+    handler = logging.StreamHandler()
+    handler.addFilter(lambda record: record.name != "absl")  # Orbax logs the errors it raises.
+    logging.basicConfig(handlers=[handler])
     try:
         command_line.main(prog_name="jaxnoise", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
