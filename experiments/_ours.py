@@ -12,9 +12,14 @@ FITTED = ("accuracy", "right-labels-fitted", "wrong-labels-fitted")
 WITHOUT_DGCE = ("NLNL", "M-correction")
 
 
-def small_cifar10(epochs: int, settings: dict[str, Any], **damage: Any) -> dict[str, Cell]:
+def small_cifar10(
+    examples: int, epochs: int, target: int | None = None, **damage: Any
+) -> dict[str, Cell]:
     """Table 1's recipe with a small network, and no augmentation so that it can memorise."""
-    settings = {"transform.crop_padding": 0, "transform.flip": False, **settings}
+    settings = {"data.limit": examples, "data.test_limit": 4_000}
+    settings |= {"transform.crop_padding": 0, "transform.flip": False}
+    if target is not None:
+        settings["backdoor.target"] = target
     cell = Cell("cifar10", "dgce-cifar10", model="cnn4", epochs=epochs, settings=settings, **damage)
     return {
         row: dataclasses.replace(cell, loss=row.lower(), reduced=True)
@@ -42,9 +47,9 @@ def fashion_cells() -> dict[str, Cell]:
 
 
 MNIST = lines("mnist", "CE", "GCE", "SCE", "NCE+RCE", "DGCE")
-FIGURE_1 = small_cifar10(60, {"data.limit": 25_000}, noise="symmetric_inclusive:0.6")
-CIFAR_10N = small_cifar10(30, {}, labels="worst")
-BACKDOOR = small_cifar10(30, {"backdoor.target": 7}, backdoor="local:0.002")
+FIGURE_1 = small_cifar10(10_000, 60, noise="symmetric_inclusive:0.6")
+CIFAR_10N = small_cifar10(20_000, 30, labels="worst")
+BACKDOOR = small_cifar10(20_000, 30, target=7, backdoor="local:0.005")
 
 EXPERIMENTS = (
     Experiment(
@@ -58,16 +63,16 @@ EXPERIMENTS = (
     Experiment(
         "reduced-figure1",
         "Reduced: learning and memorising on CIFAR-10",
-        "The DGCE paper's Figure 1 at a small size: `cnn4` for 60 epochs on 25,000 images without "
-        "augmentation, at 60% inclusive symmetric noise. The optimizer, GCE (q = 0.9) and DGCE "
-        "(0.8 to 2) are as in its Table 1, not tuned for this network.",
+        "The DGCE paper's Figure 1 at a small size: `cnn4` for 60 epochs on 10,000 images without "
+        "augmentation, at 60% inclusive symmetric noise, tested on 4,000. The optimizer, GCE "
+        "(q = 0.9) and DGCE (0.8 to 2) are as in its Table 1, not tuned for this network.",
         (table_of(FIGURE_1, FITTED),),
         learning_curves(FIGURE_1),
     ),
     Experiment(
         "reduced-cifar10n",
         "Reduced: human label noise on CIFAR-10N",
-        "The same, for 30 epochs on all 50,000 images with the worst labels of CIFAR-10N (Wei et "
+        "The same, for 30 epochs on 20,000 images with the worst labels of CIFAR-10N (Wei et "
         "al., 2022), of which 40% are wrong. The data set's file needs them as `y_train_worst`.",
         (table_of(CIFAR_10N, FITTED),),
         learning_curves(CIFAR_10N),
@@ -75,7 +80,7 @@ EXPERIMENTS = (
     Experiment(
         "reduced-backdoor",
         "Reduced: the local backdoor trigger on CIFAR-10",
-        "The same, for 30 epochs on all 50,000 images, of which 100 get the trigger and the label "
+        "The same, for 30 epochs on 20,000 images, of which 100 get the trigger and the label "
         "7. The other labels are clean.",
         (table_of(BACKDOOR, ("local-accuracy", "local-success")),),
     ),
