@@ -152,11 +152,12 @@ def run_jobs(
 def cost_table(jobs: Sequence[Job], store: Results) -> str:
     seeds: dict[str, list[Job]] = {}
     for entry, seed in jobs:
-        seeds.setdefault(entry.label, []).append((entry, seed))
+        seeds.setdefault(entry.cell.name, []).append((entry, seed))
     rows = [["cell", "epochs", "images", "FLOPs", "seeds done"]]
     runs_left, flops_left = 0, 0.0
-    for label, group in seeds.items():
-        epochs, images, flops = cost(group[0][0].cell)
+    for group in seeds.values():
+        first, _ = group[0]
+        label, (epochs, images, flops) = first.label, cost(first.cell)
         done = sum(store.path(entry.cell, seed).exists() for entry, seed in group)
         rows.append([label, str(epochs), f"{images:,.0f}", f"{flops:.1e}", f"{done}/{len(group)}"])
         runs_left += len(group) - done
