@@ -7,6 +7,7 @@ from jaxnoise._errors import DataWarning, InputError, TrainingError
 
 if TYPE_CHECKING:
     from jaxnoise.training._fit import fit
+    from jaxnoise.training._grid import Sweep
     from jaxnoise.training._optimizer import Optimizer
     from jaxnoise.training._pmap import pmap_trainer
     from jaxnoise.training._run import Run, load_run
@@ -18,6 +19,7 @@ __all__ = [
     "InputError",
     "Optimizer",
     "Run",
+    "Sweep",
     "TrainingError",
     "fit",
     "load_run",
@@ -33,6 +35,7 @@ _TRAINING = {
     "Run": "_run",
     "load_run": "_run",
     "sweep": "_sweep",
+    "Sweep": "_grid",
 }
 _PACKAGES = (
     "schedules", "losses", "noise", "data", "models", "methods", "audit", "reports", "recipes"

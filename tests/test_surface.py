@@ -9,6 +9,7 @@ from pathlib import Path
 
 import jaxnoise
 from jaxnoise.cli._main import command_line
+from jaxnoise.training._pmap import PmapState
 
 SNAPSHOT = Path(__file__).with_name("public_surface.txt")
 FROM_SCIKIT_LEARN = {"set_score_request"}
@@ -49,6 +50,7 @@ def surface():
         yield path + ("" if is_error else signature(value))
         if inspect.isclass(value):
             yield from (f"{path}.{member}" for member in members(value))
+    yield f"jaxnoise.pmap_trainer state {', '.join(PmapState._fields)}"
     for module in PACKAGES:
         for name in getattr(module, "names", dict)():
             yield f"{module.__name__} name {name}"

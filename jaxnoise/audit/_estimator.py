@@ -40,7 +40,6 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        self.classes_ = np.unique(labels)
         self.findings_ = find_issues(
             (inputs, labels),
             epochs=self.epochs,
@@ -48,6 +47,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             seed=seed,
             progress=False,
         )
+        self.classes_ = np.asarray(self.findings_.classes, labels.dtype)  # Blank is no class.
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:

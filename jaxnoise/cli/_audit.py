@@ -41,10 +41,11 @@ def report(workdirs: tuple[str, ...], out: Path) -> None:
     """Compare runs in one page. A sweep's folder stands for its runs."""
     import jaxnoise
 
-    folders = [
-        folder
-        for given in map(Path, workdirs)
-        for folder in sorted(path.parent for path in given.glob("*/seed*/result.json")) or [given]
-    ]
+    folders = []
+    for given in map(Path, workdirs):
+        members = sorted(path.parent for path in given.glob("*/seed*/result.json"))
+        if not members and (given / "sweep.json").exists():
+            raise jaxnoise.InputError(f"the sweep in {given} has no finished run yet")
+        folders += members or [given]
     jaxnoise.reports.write_runs([jaxnoise.load_run(folder) for folder in folders], out)
     click.echo(f"report: {out}")

@@ -14,7 +14,8 @@ from jaxnoise.cli import _options
 def predict(workdir: str, source: str, out: Path) -> None:
     """Classify DATA with a trained RUN.
 
-    DATA is as for train, an .npy of inputs, or one image. Of data with a test split, that split.
+    DATA is as for train, an .npy of inputs, or one image. An .npz or a named set gives its
+    test split, if it has one; a folder gives every image below it.
     """
     if out.exists() and Path(source).exists() and out.samefile(source):
         raise click.UsageError(f"--out would overwrite the inputs in {source}; give another file")

@@ -1,5 +1,6 @@
 """Writing CSV files that are safe to open in a spreadsheet."""
 
+import contextlib
 import csv
 import io
 import os
@@ -36,5 +37,7 @@ def write_csv(
     text = buffer.getvalue()
     # Excel needs the byte-order mark to see UTF-8, but it trips plain readers: add it only if due.
     encoding = "ascii" if text.isascii() else "utf-8-sig"
-    with replacing(Path(path)) as partial:
-        partial.write_bytes(text.encode(encoding, errors="backslashreplace"))
+    target = Path(path)
+    is_pipe_or_device = target.exists() and not target.is_file()
+    with contextlib.nullcontext(target) if is_pipe_or_device else replacing(target) as written:
+        written.write_bytes(text.encode(encoding, errors="backslashreplace"))

@@ -119,8 +119,8 @@ def sweep(
 ) -> Sweep:
     """Sweep as ``jaxnoise sweep`` does.
 
-    It is ``jaxnoise.sweep`` with the ``options`` of ``train``. The keys of ``vary`` are those
-    of its ``settings``, and each seed draws its own noise.
+    It is ``jaxnoise.sweep`` with the ``options`` of ``train``, except ``seed`` and ``on_epoch``.
+    The keys of ``vary`` are those of its ``settings``, and each seed draws its own noise.
     """
     if "seed" in options:
         raise TypeError("a sweep takes seeds, not seed")

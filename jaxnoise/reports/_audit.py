@@ -83,6 +83,7 @@ def write_audit(
         likely=np.count_nonzero(findings.flag == "likely"),
         review=np.count_nonzero(findings.flag == "review"),
         unflagged=len(rows) - np.count_nonzero(flagged),
+        is_table=data.schema.columns is not None,
         command=_retrain_command(source, data),
     )
 

@@ -85,9 +85,11 @@ class RunFolder:
         return read_versioned(self.path / "config.json", "run")
 
     def result(self) -> dict[str, Any] | None:
-        """None until the run has finished."""
-        path = self.path / "result.json"
-        return json.loads(path.read_text(encoding="utf-8")) if path.exists() else None
+        """None until the run has finished. A damaged one is written again on resuming."""
+        try:
+            return json.loads((self.path / "result.json").read_text(encoding="utf-8"))
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return None
 
     @contextlib.contextmanager
     def claimed(self, config: dict[str, Any]) -> Iterator[None]:

@@ -87,7 +87,8 @@ def _text(value: Any) -> str:
 
 
 def _label(combination: dict[str, Any]) -> str:
-    return ",".join(f"{key}={_text(value)}" for key, value in combination.items()) or "default"
+    # Sorted, so that a member's folder does not depend on the order of the flags.
+    return ",".join(f"{key}={_text(combination[key])}" for key in sorted(combination)) or "default"
 
 
 class Member(NamedTuple):

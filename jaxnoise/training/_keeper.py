@@ -89,6 +89,12 @@ class Keeper:
         trainer.placement.wait_for_hosts("folder claimed")
         if (stored := self.folder.checkpoints.newest()) is not None:
             trainer.resume_from(from_checkpoint(stored, trainer.state))
+        elif self.folder.checkpoints.epochs() or self.folder.result() is not None:
+            # The fault may be a passing one, and starting again would overwrite the run.
+            raise InputError(
+                f"no checkpoint in {self.folder.path} can be read, so it is left as it is; "
+                f"try again, or train afresh in another folder"
+            )
         self.saved_epochs = len(trainer.state.history)
         if not trainer.placement.hosts_agree(self.saved_epochs):
             raise InputError(

@@ -118,7 +118,9 @@ class Run:
 
 def training_set(run: Run, source: Any) -> data.Dataset:
     """The training set as a run saw it. Other data is refused."""
-    dataset = as_trained(data.load(source).train, run.schema)
+    schema = run.schema
+    splits = data.load(source, label_column=schema.label_column, image_size=schema.image_size)
+    dataset = as_trained(splits.train, schema)
     found, stored = fingerprints(dataset), run.config["data"]
     # Where noise was injected, the source rightly holds other labels than the run.
     as_read = run.config.get("reading", stored)["labels"]

@@ -48,7 +48,7 @@ def sweep(
         vmap: Train members together as one vmapped program. By default only MLPs on a GPU
             or TPU, which one member cannot fill; on CPU it measures no faster.
         progress: Show progress on stderr.
-        **options: The other arguments of ``fit``.
+        **options: The other arguments of ``fit``, except ``seed`` and ``on_epoch``.
 
     Returns:
         The runs, in order. Printing it gives each combination's mean and deviation.
@@ -68,6 +68,7 @@ def sweep(
         parts = setup.settings._asdict()
         settings = Settings(**{key: changed(parts[key], inner.get(key, {}), key) for key in parts})
         settings = settings._replace(method=informed(settings.method, setup.train))
-        return dataclasses.replace(setup, settings=traceable(settings))
+        holdout = float(options.get("holdout") or settings.method.holdout)
+        return dataclasses.replace(setup, settings=traceable(settings), holdout=holdout)
 
     return Grid(setup_for, vary or {}, seeds, workdir, shard, vmap, progress).run(search)

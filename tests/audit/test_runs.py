@@ -95,3 +95,20 @@ def test_the_estimator_works_in_a_pipeline_on_all_devices(blobs):
 def test_importing_the_audit_leaves_scikit_learn_alone():
     code = "import sys, jaxnoise.audit; sys.exit('sklearn' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_blank_label_is_no_class_of_the_estimator():
+    inputs = np.repeat([[-1.0], [1.0]], 32, axis=0)
+    labels = np.repeat(["cat", "dog"], 32)
+    labels[0] = ""
+    with pytest.warns(jaxnoise.DataWarning, match="no label"):
+        estimator = audit.RobustClassifier().fit(inputs, labels)
+    assert estimator.predict([[-1.0], [1.0]]).tolist() == ["cat", "dog"]
+
+
+def test_a_run_remembers_its_label_column(tmp_path):
+    table = tmp_path / "table.csv"
+    table.write_text("size,kind\n" + "1,cat\n9,dog\n" * 16)
+    train = jaxnoise.data.load(table, label_column="kind").train
+    run = jaxnoise.fit(jaxnoise.models.mlp(2), train, loss="ce", epochs=1, progress=False)
+    assert audit.from_run(run, table).labels.tolist() == ["cat", "dog"] * 16

@@ -31,14 +31,14 @@ def unbroken():
 
 
 @contextlib.contextmanager
-def training(workdir, *flags, before=""):
+def training(workdir, *flags, before="", verb="train", devices=1):
     arguments = [f"--{key}={value}" for key, value in CHOICES.items()]
     # A job in the background, as CI is, inherits an ignored SIGINT.
     program = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     program += f"{before}\nimport jaxnoise.__main__"
     with subprocess.Popen(
-        [sys.executable, "-c", program, "train", "digits", f"--out={workdir}", *arguments, *flags],
-        env=os.environ | {"JAX_NUM_CPU_DEVICES": "1"},
+        [sys.executable, "-c", program, verb, "digits", f"--out={workdir}", *arguments, *flags],
+        env=os.environ | {"JAX_NUM_CPU_DEVICES": str(devices)},
         stderr=subprocess.PIPE,
         text=True,
     ) as process:
@@ -93,6 +93,43 @@ def test_ctrl_c_and_sigterm_lose_no_finished_epoch(tmp_path, unbroken, number, m
         assert process.returncode == 128 + number
     assert epochs_logged(tmp_path) <= len(jaxnoise.load_run(tmp_path).history) < 300
     assert_same_run(train_here(tmp_path), unbroken)
+
+
+def test_a_moved_run_with_a_damaged_checkpoint_resumes_on_more_devices(tmp_path, unbroken):
+    with training(tmp_path / "run") as process:
+        wait_until(lambda: epochs_logged(tmp_path / "run") >= 20, process)
+        process.terminate()
+        process.communicate()
+    moved = (tmp_path / "run").rename(tmp_path / "moved")
+    newest = max(moved.glob("checkpoints/*"), key=lambda path: int(path.name))
+    for path in newest.rglob("d/*"):
+        path.write_bytes(b"")
+    with training(moved, devices=2) as process:
+        errors = process.communicate()[1]
+    assert process.returncode == 0
+    assert "is damaged" in errors and "Traceback" not in errors
+    run = jaxnoise.load_run(moved)
+    assert run.result["devices"] == 2
+    assert run.result["test_accuracy"] == pytest.approx(unbroken.result["test_accuracy"], abs=0.02)
+
+
+def test_someone_elses_folder_is_left_alone(tmp_path):
+    (tmp_path / "result.json").write_text("{}\n{}\n")
+    with training(tmp_path) as process:
+        assert "holds other files" in process.communicate()[1]
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["{}\n{}\n"]
+
+
+def test_an_interrupted_sweep_resumes(tmp_path, unbroken):
+    member = tmp_path / "default" / "seed0"
+    with training(tmp_path, verb="sweep") as process:
+        wait_until(lambda: epochs_logged(member) >= 50, process)
+        process.send_signal(signal.SIGINT)
+        assert "run the same command to resume" in process.communicate()[1]
+    before = (member / "metrics.jsonl").read_text()
+    found = recipes.sweep("digits", tmp_path, **CHOICES, devices=jax.devices()[:1], progress=False)
+    assert (member / "metrics.jsonl").read_text().startswith(before)
+    assert_same_run(found[0], unbroken)
 
 
 def test_a_full_disk(tmp_path, unbroken):

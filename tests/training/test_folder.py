@@ -1,3 +1,4 @@
+import errno
 import json
 import shutil
 
@@ -74,6 +75,30 @@ def test_a_damaged_newest_checkpoint_gives_way_to_the_one_before(stopped, unbrok
         run, trained = epochs_trained(stopped)
     assert trained[0] > 0
     assert_same_run(run, unbroken)
+
+
+@pytest.mark.filterwarnings("ignore:checkpoint .* is damaged")
+def test_a_run_with_no_readable_checkpoint_is_left_as_it_is(tmp_path, monkeypatch):
+    def restore(*_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    first = fit(workdir=tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr("orbax.checkpoint.Checkpointer.restore", restore)
+        with pytest.raises(InputError, match="left as it is"):
+            fit(workdir=tmp_path)
+    assert_same_run(jaxnoise.load_run(tmp_path), first)
+    shutil.rmtree(tmp_path / "checkpoints")
+    with pytest.raises(InputError, match="left as it is"):
+        fit(workdir=tmp_path)
+    assert json.loads((tmp_path / "result.json").read_text()) == first.result
+
+
+def test_a_damaged_result_is_written_again(tmp_path):
+    first = fit(workdir=tmp_path)
+    (tmp_path / "result.json").write_text("")
+    assert epochs_trained(tmp_path)[1] == []
+    assert jaxnoise.load_run(tmp_path).result == first.result
 
 
 def test_a_finished_run_never_predicts_from_an_earlier_epoch(tmp_path):

@@ -84,3 +84,14 @@ def test_a_mistake_is_found_before_any_member_trains(tmp_path, changes, message)
     with pytest.raises(InputError, match=message):
         sweep(workdir=tmp_path / "sweep", **changes)
     assert not (tmp_path / "sweep").exists()
+
+
+def test_a_members_folder_does_not_depend_on_the_order_of_the_keys(tmp_path):
+    sweep(vary={"loss.q_start": [0.5], "loss.q_end": [2]}, workdir=tmp_path)
+    sweep(vary={"loss.q_end": [2], "loss.q_start": [0.5]}, workdir=tmp_path)
+    assert [path.name for path in tmp_path.glob("loss*")] == ["loss.q_end=2,loss.q_start=0.5"]
+
+
+def test_a_varied_validation_share_is_really_held_out():
+    found = sweep(method="f_divergence", loss=None, vary={"method.validation": [0.5]}, epochs=1)
+    assert found[0].config["holdout"] == 0.5
