@@ -48,8 +48,8 @@ def fashion_cells() -> dict[str, Cell]:
 
 MNIST = lines("mnist", "CE", "GCE", "SCE", "NCE+RCE", "DGCE")
 FIGURE_1 = small_cifar10(10_000, 60, noise="symmetric_inclusive:0.6")
-CIFAR_10N = small_cifar10(20_000, 30, labels="worst")
-BACKDOOR = small_cifar10(20_000, 30, target=7, backdoor="local:0.005")
+CIFAR_10N = small_cifar10(20_000, 20, labels="worst")
+BACKDOOR = small_cifar10(20_000, 20, target=7, backdoor="local:0.005")
 
 EXPERIMENTS = (
     Experiment(
@@ -72,7 +72,7 @@ EXPERIMENTS = (
     Experiment(
         "reduced-cifar10n",
         "Reduced: human label noise on CIFAR-10N",
-        "The same, for 30 epochs on 20,000 images with the worst labels of CIFAR-10N (Wei et "
+        "The same, for 20 epochs on 20,000 images with the worst labels of CIFAR-10N (Wei et "
         "al., 2022), of which 40% are wrong. The data set's file needs them as `y_train_worst`.",
         (table_of(CIFAR_10N, FITTED),),
         learning_curves(CIFAR_10N),
@@ -80,7 +80,7 @@ EXPERIMENTS = (
     Experiment(
         "reduced-backdoor",
         "Reduced: the local backdoor trigger on CIFAR-10",
-        "The same, for 30 epochs on 20,000 images, of which 100 get the trigger and the label "
+        "The same, for 20 epochs on 20,000 images, of which 100 get the trigger and the label "
         "7. The other labels are clean.",
         (table_of(BACKDOOR, ("local-accuracy", "local-success")),),
     ),
@@ -90,7 +90,18 @@ EXPERIMENTS = (
         "The `small-images` recipe: `cnn4` for 30 epochs on 4,000 images at 40% symmetric noise, "
         "tested on 4,000. Only GJS, DivideMix and CL (the complementary losses) crop and flip, so "
         "compare those with the CE that does too. Co-teaching and JoCoR are told the noise rate. "
-        "Times include compilation, but for a row that shares an earlier row's.",
+        "Times include compilation, but for a row that shares an earlier row's. From DivideMix "
+        "down, another run shared the core, which makes them up to twice as long.",
         (table_of(fashion_cells()),),
+        notes={
+            "fashion_mnist/mixup/accuracy": "it does not beat CE because its blends are too mild "
+            "for so few images: with `alpha=1` the network still fits 98% of the wrong labels. With "
+            "`method.alpha=32` it fits 57%, and reaches 72.5. ELR gains little for a like reason: "
+            "it fits 84% of them, and 96% in its DGCE form.",
+            "fashion_mnist/dividemix/accuracy": "it beats plain CE, but not the CE that crops and "
+            "flips, which in 30 epochs has fitted only 5% of the wrong labels and so leaves little "
+            "to repair. DivideMix underfits instead: it fits 82% of the right labels against that "
+            "CE's 87%. So do GJS+DGCE and the CL rows that trail it (82% to 84%).",
+        },
     ),
 )

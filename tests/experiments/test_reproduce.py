@@ -52,7 +52,7 @@ def test_listing_gives_the_cost_and_runs_nothing(folders, tmp_path):
 def test_two_experiments_cells_with_one_label_are_listed_apart(folders):
     output = reproduce("reduced-figure1", "reduced-cifar10n", "--list", *folders)
 
-    assert re.findall(r"cifar10/ce/accuracy +(\d+) .* 0/3", output) == ["60", "30"]
+    assert re.findall(r"cifar10/ce/accuracy +(\d+) .* 0/3", output) == ["60", "20"]
 
 
 def test_shards_cover_each_run_once_and_finished_runs_are_skipped(folders, trained):
