@@ -95,9 +95,9 @@ EXPERIMENTS = (
         (table_of(fashion_cells()),),
         notes={
             "fashion_mnist/mixup/accuracy": "it does not beat CE because its blends are too mild "
-            "for so few images: with `alpha=1` the network still fits 98% of the wrong labels. With "
-            "`method.alpha=32` it fits 57%, and reaches 72.5. ELR gains little for a like reason: "
-            "it fits 84% of them, and 96% in its DGCE form.",
+            "for so few images: with `alpha=1` the network still fits 98% of the wrong labels. "
+            "With `method.alpha=32` it fits 57%, and reaches 72.5. ELR gains little for a like "
+            "reason: it fits 84% of them, and 96% in its DGCE form.",
             "fashion_mnist/dividemix/accuracy": "it beats plain CE, but not the CE that crops and "
             "flips, which in 30 epochs has fitted only 5% of the wrong labels and so leaves little "
             "to repair. DivideMix underfits instead: it fits 82% of the right labels against that "
