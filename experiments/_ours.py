@@ -83,6 +83,12 @@ EXPERIMENTS = (
         "The same, for 20 epochs on 20,000 images, of which 100 get the trigger and the label "
         "7. The other labels are clean.",
         (table_of(BACKDOOR, ("local-accuracy", "local-success")),),
+        notes={
+            "cifar10/dgce/local-success": "the paper's resistance does not show at this size: GCE "
+            "and DGCE both fit 98 of the 100 poisoned labels. The poisoned share is 0.5% against "
+            "the paper's 0.2%, and the network is smaller and sees no crops or flips. We have not "
+            "separated these causes.",
+        },
     ),
     Experiment(
         "methods-fashion",
