@@ -91,6 +91,9 @@ class RunFolder:
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return None
 
+    def holds_work(self) -> bool:
+        return bool(self.checkpoints.epochs()) or self.result() is not None
+
     @contextlib.contextmanager
     def claimed(self, config: dict[str, Any]) -> Iterator[None]:
         """Be the only writer of a folder that is new, or holds this same run."""
@@ -116,7 +119,7 @@ class RunFolder:
         if not (self.path / "config.json").exists():
             return False
         stored = self.config()
-        if not self.checkpoints.epochs() and self.result() is None:
+        if not self.holds_work():
             return False  # It failed before its first epoch, so other settings lose nothing.
         if changed := differences(stored["data"], config["data"], "data") or differences(
             stored, config

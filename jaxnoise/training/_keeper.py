@@ -89,7 +89,7 @@ class Keeper:
         trainer.placement.wait_for_hosts("folder claimed")
         if (stored := self.folder.checkpoints.newest()) is not None:
             trainer.resume_from(from_checkpoint(stored, trainer.state))
-        elif self.folder.checkpoints.epochs() or self.folder.result() is not None:
+        elif self.folder.holds_work():
             # The fault may be a passing one, and starting again would overwrite the run.
             raise InputError(
                 f"no checkpoint in {self.folder.path} can be read, so it is left as it is; "
