@@ -66,7 +66,7 @@ EXPERIMENTS = (
         published_tables("apl-table3", apl_cell),
         notes={
             "mnist/nce+rce/asym40": "the two seeds fall on either side of the published value, at "
-            "95.96 and 85.34. The second is ten points behind from its first epoch on, and never "
+            "95.96 and 85.34. The second is far behind from its first epoch on, and never "
             "predicts 3, of which 40% are labelled 8: a bounded loss has almost no gradient with "
             "which to win a class back. Both are also still memorising at the end, and lose about "
             "three points in their last 20 epochs. Two seeds cannot tell whether the published "
