@@ -38,7 +38,8 @@ _TRAINING = {
     "Sweep": "_grid",
 }
 _PACKAGES = (
-    "schedules", "losses", "noise", "data", "models", "methods", "audit", "reports", "recipes"
+    "schedules", "losses", "noise", "data", "models", "features", "methods", "audit", "reports",
+    "recipes",
 )  # fmt: skip
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxnoise.data._csv import write_csv
+from jaxnoise.data._internal import write_csv
 
 if TYPE_CHECKING:
     from jaxnoise.training._run import Run

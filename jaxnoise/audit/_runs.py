@@ -12,7 +12,7 @@ from jaxnoise.audit._findings import Findings
 from jaxnoise.audit._scoring import conclude, judge_held_out, judge_tracked
 from jaxnoise.data import Dataset, load
 from jaxnoise.methods._crossfit import CrossFit, HeldOut
-from jaxnoise.methods._noise_model import log_shares
+from jaxnoise.methods._internal import log_shares
 from jaxnoise.training import _tracker
 from jaxnoise.training._fit import fit
 from jaxnoise.training._run import Run, load_run, training_set

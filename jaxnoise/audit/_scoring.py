@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxnoise._errors import DataWarning, InputError
+from jaxnoise._messages import listed
 from jaxnoise.audit._findings import Findings
-from jaxnoise.data._messages import listed
-from jaxnoise.methods._noise_model import fit_noise_model
+from jaxnoise.methods._internal import fit_noise_model
 from jaxnoise.training import _tracker
 
 # Whatever the scores, this share of the labels is put up for review: no data is declared clean.

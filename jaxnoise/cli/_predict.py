@@ -21,7 +21,7 @@ def predict(workdir: str, source: str, out: Path) -> None:
         raise click.UsageError(f"--out would overwrite the inputs in {source}; give another file")
     _options.start_jax()
     import jaxnoise
-    from jaxnoise.data._csv import write_csv
+    from jaxnoise.data._internal import write_csv
 
     run = jaxnoise.load_run(workdir)
     if not run.result:

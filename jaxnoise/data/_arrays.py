@@ -10,8 +10,8 @@ from typing import IO
 import numpy as np
 
 from jaxnoise._errors import InputError
+from jaxnoise._messages import listed, one_line
 from jaxnoise.data._labels import as_labels
-from jaxnoise.data._messages import listed, one_line
 from jaxnoise.data._schema import Schema
 from jaxnoise.data._source import Examples, Source
 

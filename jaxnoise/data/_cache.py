@@ -1,9 +1,6 @@
-"""Where downloads and features are kept, and how a file is written whole or not at all."""
+"""Where downloads and features are kept."""
 
-import contextlib
 import os
-import uuid
-from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
@@ -13,18 +10,3 @@ def cache_dir() -> Path:
     """``$JAXNOISE_DATA_DIR``, or the user's cache folder. It may not exist yet."""
     folder = os.environ.get("JAXNOISE_DATA_DIR") or platformdirs.user_cache_dir("jaxnoise")
     return Path(folder).expanduser()
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Gives a path to write to, which takes the place of ``path`` if the block succeeds."""
-    path = path.resolve()  # Or a link would be replaced, and its target left stale.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

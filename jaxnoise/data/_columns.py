@@ -7,7 +7,7 @@ import unicodedata
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise.data._messages import counted, listed, warn
+from jaxnoise._messages import counted, listed, warn
 from jaxnoise.data._schema import Column
 from jaxnoise.data._table import Table, fold, texts
 

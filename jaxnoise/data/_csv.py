@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from jaxnoise.data._cache import replacing
+from jaxnoise._files import replacing
 
 # Leading apostrophes count too, or "'=1" and a guarded "=1" would read back alike.
 _FORMULA = re.compile(r"['\s]*[=+\-@\t\r]")

@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,28 @@ if TYPE_CHECKING:
 _FEATURES_SHOWN = 12
 
 
+class Votes(NamedTuple):
+    """Several people's labels for the same examples. Each array has an entry for each vote."""
+
+    example: np.ndarray  # A position in the data set.
+    annotator: np.ndarray  # Who voted, as the table names them.
+    label: np.ndarray  # A position in the classes.
+
+    def take(self, index: np.ndarray, examples: int) -> "Votes":
+        position = np.full(examples, -1)
+        position[index] = np.arange(len(index))
+        kept = position[self.example] >= 0
+        return Votes(position[self.example[kept]], self.annotator[kept], self.label[kept])
+
+
+class Trusted(NamedTuple):
+    """Which labels are known to be right. Each array has an entry for each example."""
+
+    known: np.ndarray  # Whether the example's label is a trusted one.
+    spot_check: np.ndarray  # Whether it is trusted and was drawn at random.
+    given: np.ndarray  # The labels before the trusted ones replaced them.
+
+
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Inputs and their labels. ``load`` makes one.
@@ -31,6 +53,9 @@ class Dataset:
         true_labels: The clean labels, if ``labels`` are a noisy version of them.
         name: The named set or published layout that this is, if any.
         table: For a table, its feature columns as the user wrote them.
+        groups: A number for each example, equal for those with one value in the group column.
+        votes: Every annotator's labels, if there are several. ``labels`` are then the majority's.
+        trusted: Which of the labels are known to be right, if any are.
     """
 
     inputs: np.ndarray | ImageFiles
@@ -40,6 +65,9 @@ class Dataset:
     true_labels: np.ndarray | None = None
     name: str | None = None
     table: Table | None = None
+    groups: np.ndarray | None = None
+    votes: Votes | None = None
+    trusted: Trusted | None = None
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -71,6 +99,9 @@ class Dataset:
             ids=self.ids[index],
             true_labels=None if self.true_labels is None else self.true_labels[index],
             table=None if self.table is None else self.table.take(index),
+            groups=None if self.groups is None else self.groups[index],
+            votes=self.votes and self.votes.take(index, len(self)),
+            trusted=self.trusted and Trusted(*(part[index] for part in self.trusted)),
         )
 
     def fingerprint(self) -> str:

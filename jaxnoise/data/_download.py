@@ -15,8 +15,8 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise.data._cache import replacing
-from jaxnoise.data._messages import one_line
+from jaxnoise._files import replacing
+from jaxnoise._messages import one_line
 from jaxnoise.data._tfds import local_tfds
 
 _TIMEOUT_SECONDS = 60

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from jaxnoise._errors import InputError
+from jaxnoise._messages import counted, listed, warn
 from jaxnoise.data import _images, _table
 from jaxnoise.data._labels import from_text
-from jaxnoise.data._messages import counted, listed, warn
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data._stream import ImageFiles
 

@@ -6,7 +6,7 @@ from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from jaxnoise.data._messages import one_line
+from jaxnoise._messages import one_line
 
 if TYPE_CHECKING:
     from PIL import Image

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise.data._messages import counted, listed
+from jaxnoise._messages import counted, listed
 from jaxnoise.data._schema import Label
 
 MAX_CLASSES = 25_000

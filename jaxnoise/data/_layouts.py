@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from jaxnoise._errors import InputError
+from jaxnoise._messages import counted, listed, warn
 from jaxnoise.data._folders import files_under, from_paths, is_image, listing
-from jaxnoise.data._messages import counted, listed, warn
 from jaxnoise.data._source import Examples, Source
 
 _WEBVISION_CLASSES = 50

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from jaxnoise._errors import InputError
+from jaxnoise._messages import counted, listed, warn
 from jaxnoise.data import _arrays, _columns, _images
 from jaxnoise.data._dataset import Dataset, Splits
 from jaxnoise.data._labels import find_classes, is_missing, positions
-from jaxnoise.data._messages import counted, listed, warn
 from jaxnoise.data._readers import read
 from jaxnoise.data._relabel import relabel
 from jaxnoise.data._schema import Label, Schema

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from jaxnoise._errors import InputError, unknown
+from jaxnoise._messages import counted, listed, warn
 from jaxnoise.data import _table
 from jaxnoise.data._arrays import labels_for, read_npy
 from jaxnoise.data._csv import unguard
 from jaxnoise.data._labels import from_text, is_missing, respell
-from jaxnoise.data._messages import counted, listed, warn
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data._table import Table, read_table, texts
 from jaxnoise.data._tabular import column_labels

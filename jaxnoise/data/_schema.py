@@ -37,6 +37,7 @@ class Schema:
         label_column: The column that holds the labels in a table.
         image_size: The side that photos were resized and cropped to, if they were.
         backbone: The frozen pretrained network that turns the images into features, if any.
+        encoding: How ``features`` turns a table's cells into inputs, if not by ``columns`` alone.
     """
 
     classes: tuple[Label, ...]
@@ -47,6 +48,7 @@ class Schema:
     label_column: str = "label"
     image_size: int | None = None
     backbone: str | None = None
+    encoding: dict[str, Any] | None = dataclasses.field(default=None, hash=False)
 
     def to_json(self) -> dict[str, Any]:
         """The schema as dicts, lists and scalars, equal to what ``json`` reads back."""

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxnoise._errors import InputError
+from jaxnoise._messages import warn
 from jaxnoise.data import _images
 from jaxnoise.data._images import File, UnreadableImage
-from jaxnoise.data._messages import warn
 
 if TYPE_CHECKING:
     from jaxnoise.data._transform import Transform

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise.data._messages import one_line
+from jaxnoise._messages import one_line
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".xlsm")
 _TITLE_ROWS = 20

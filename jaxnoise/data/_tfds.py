@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from jaxnoise._errors import InputError
+from jaxnoise._messages import listed, one_line
 from jaxnoise.data._arrays import from_arrays
 from jaxnoise.data._labels import as_labels
-from jaxnoise.data._messages import listed, one_line
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data._stream import ImageFiles
 from jaxnoise.data._table import from_records

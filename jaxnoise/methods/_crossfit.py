@@ -91,6 +91,9 @@ class CrossFit(Method):
         index = np.hstack([epoch.batches(ids, size=width, steps=steps) for ids, width in parts])
         return _fade(state), [Pass((index,), context=self._correction(state, epoch))]
 
+    def held_out_logits(self, state: HeldOut) -> np.ndarray:
+        return np.where(np.asarray(state.weight)[:, None] > 0, state.logits(), np.nan)
+
     def _columns(self, batch_size: int) -> list[slice]:
         """Where in a batch each fold's examples lie."""
         edges = [batch_size * number // self.folds for number in range(self.folds + 1)]

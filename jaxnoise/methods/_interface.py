@@ -66,6 +66,8 @@ class Epoch:
         rng: Seeded by the run's seed and the epoch, so that a resumed run draws the same.
         logits: ``logits(network, augment=False)`` runs that network over ``ids`` in
             evaluation mode, and gives ``[len(ids), K]``.
+        groups: A number for every example, ``[N]``, if some belong together, as copies or one
+            patient's rows do. A method that makes folds keeps each group in one fold.
     """
 
     number: int
@@ -76,6 +78,7 @@ class Epoch:
     num_classes: int
     rng: np.random.Generator
     logits: Callable[..., np.ndarray]
+    groups: np.ndarray | None = None
 
     def batches(
         self, ids: np.ndarray | None = None, *, size: int | None = None, steps: int | None = None
@@ -122,6 +125,13 @@ class Method:
     def begin_epoch(self, state: Any, epoch: Epoch) -> tuple[Any, list[Pass]]:
         """Plan an epoch, on the host. Schedules among the fields are still schedules here."""
         return state, [Pass((epoch.batches(),))]
+
+    def held_out_logits(self, state: Any) -> np.ndarray | None:
+        """``[N, K]`` from networks that did not train on the example, if the method has them.
+
+        The audit prefers these to what the tracker saw. A row is NaN if there is none for it.
+        """
+        return None
 
     def objective(
         self, nets: tuple[Network, ...], state: Any, batch: Batch, key: jax.Array, phase: str

@@ -8,8 +8,8 @@ from typing import Any
 
 from jaxnoise import data, losses, methods, models, schedules
 from jaxnoise._errors import InputError, lookup, unknown
-from jaxnoise.methods._registry import METHODS
-from jaxnoise.models._model import as_model
+from jaxnoise.methods._internal import METHODS
+from jaxnoise.models._internal import as_model
 from jaxnoise.training._changes import changed
 from jaxnoise.training._defaults import Defaults
 from jaxnoise.training._optimizer import Optimizer

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxnoise._errors import InputError
-from jaxnoise.methods._registry import DGCE_LOSS, DGCE_METHOD
+from jaxnoise.methods._internal import DGCE_LOSS, DGCE_METHOD
 from jaxnoise.recipes import _objects
 from jaxnoise.recipes._files import BUILT_IN, NUMBERS, PRESETS, check_layout, merged, read
 from jaxnoise.training._changes import nested

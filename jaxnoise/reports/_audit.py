@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise.data._csv import guard
+from jaxnoise.data._internal import guard
 from jaxnoise.reports._curves import curves
 from jaxnoise.reports._page import write_page
 from jaxnoise.reports._previews import previews

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxnoise._clock import StepSchedule
 from jaxnoise.losses import Loss
-from jaxnoise.models._model import Model
+from jaxnoise.models._internal import Model
 from jaxnoise.training._optimizer import WrappedOptax, to_optax
 
 # Optax objects are closures with no settings to read, so they are recorded by what they do.

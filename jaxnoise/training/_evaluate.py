@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxnoise.data import Transform
-from jaxnoise.models._model import Model
+from jaxnoise.models._internal import Model
 from jaxnoise.training._feed import read_batches
 from jaxnoise.training._gradient import Weights
 from jaxnoise.training._placement import Placement, replicated

@@ -10,7 +10,7 @@ from typing import Any
 import filelock
 
 from jaxnoise._errors import InputError
-from jaxnoise.data._cache import replacing
+from jaxnoise._files import replacing
 from jaxnoise.training._checkpoints import Checkpoints
 
 FORMAT = 1

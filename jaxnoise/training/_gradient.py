@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from jaxnoise.models._model import Model
+from jaxnoise.models._internal import Model
 from jaxnoise.training._placement import replicated, split_rows
 
 

@@ -15,7 +15,7 @@ import jax
 
 from jaxnoise._clock import traceable
 from jaxnoise._errors import InputError
-from jaxnoise.models._model import as_model
+from jaxnoise.models._internal import as_model
 from jaxnoise.training import _loop
 from jaxnoise.training._describe import describe
 from jaxnoise.training._folder import (

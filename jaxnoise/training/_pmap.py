@@ -11,7 +11,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxnoise import losses
 from jaxnoise._clock import is_scheduled, traceable
 from jaxnoise._errors import InputError
-from jaxnoise.models._model import as_model
+from jaxnoise.models._internal import as_model
 from jaxnoise.training._gradient import Learner, Weights, descend
 from jaxnoise.training._optimizer import as_optimizer, to_optax
 

@@ -13,7 +13,7 @@ import scipy.special
 
 from jaxnoise import data, models
 from jaxnoise._errors import InputError
-from jaxnoise.models._model import Model, as_model
+from jaxnoise.models._internal import Model, as_model
 from jaxnoise.training._evaluate import logits_of
 from jaxnoise.training._folder import RunFolder
 from jaxnoise.training._placement import Placement

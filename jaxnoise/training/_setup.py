@@ -13,7 +13,7 @@ import numpy as np
 from jaxnoise import data, losses, methods, models
 from jaxnoise._clock import traceable
 from jaxnoise._errors import InputError
-from jaxnoise.models._model import as_model
+from jaxnoise.models._internal import as_model
 from jaxnoise.training._defaults import Defaults, defaults_for
 from jaxnoise.training._optimizer import as_optimizer
 from jaxnoise.training._steps import Settings

@@ -10,7 +10,7 @@ from jaxnoise._clock import Clock, resolve
 from jaxnoise._errors import InputError
 from jaxnoise.data import Transform
 from jaxnoise.methods import Batch, Method
-from jaxnoise.models._model import Model
+from jaxnoise.models._internal import Model
 from jaxnoise.training import _tracker
 from jaxnoise.training._gradient import Learner, Weights, descend
 from jaxnoise.training._optimizer import AnyOptimizer, to_optax

@@ -13,9 +13,9 @@ import numpy as np
 
 from jaxnoise._clock import Clock, resolve
 from jaxnoise._errors import InputError, TrainingError
-from jaxnoise.data._sampling import balanced_ids
+from jaxnoise.data._internal import balanced_ids
 from jaxnoise.methods import Epoch, Pass
-from jaxnoise.models._model import as_model
+from jaxnoise.models._internal import as_model
 from jaxnoise.training import _metrics, _tracker
 from jaxnoise.training._evaluate import logits_of
 from jaxnoise.training._feed import Feed

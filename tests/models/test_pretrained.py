@@ -8,7 +8,8 @@ from safetensors.numpy import load_file, save_file
 
 from jaxnoise import data, models
 from jaxnoise._errors import InputError
-from jaxnoise.models import _embed, _pretrained
+from jaxnoise.features import _embed
+from jaxnoise.models import _pretrained
 from jaxnoise.models._model import as_model
 
 KEY = jax.random.key(0)

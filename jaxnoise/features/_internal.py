@@ -1,0 +1,5 @@
+"""What the other packages use of this one. None of it is promised to users."""
+
+from jaxnoise.features._encoding import encode, encode_like, weights_digest
+
+__all__ = ["encode", "encode_like", "weights_digest"]
