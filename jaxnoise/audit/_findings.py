@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,21 @@ from jaxnoise.data._internal import write_csv
 
 if TYPE_CHECKING:
     from jaxnoise.training._run import Run
+
+
+class Consensus(NamedTuple):
+    """What several annotators' votes and the inputs say together. An entry for each example."""
+
+    label: np.ndarray  # The most probable label.
+    confidence: np.ndarray  # Its probability. The lowest most need another vote.
+
+
+class Annotators(NamedTuple):
+    """An entry for each annotator, the least accurate first."""
+
+    annotator: np.ndarray  # As the table names them.
+    votes: np.ndarray
+    accuracy: np.ndarray  # The estimated share of their votes that is right.
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +46,17 @@ class Findings:
         confusion: ``[K, K]``. Row ``i`` is how the examples truly of class ``i`` were labelled,
             as estimated; it sums to 1.
         run: The run that was audited, if there was one.
+        noise_rate_range: The lowest and highest share of wrong labels that the evidence allows.
+        cautions: Sentences on what these findings cannot tell, and on what else looks wrong.
+        judges: The weight that each model had in the verdicts, by name.
+        outlier: A number for each example; higher is stranger. Like the next three, it is None
+            if the audit did not see the inputs.
+        copy_of: The row number of the first of an example's group of copies, or -1.
+        in_test: The id of a test example that copies this one, as text, or ``""``.
+        neighbours: ``[N, few]``: row numbers of the most similar examples, nearest first, or -1.
+        trusted: Whether each label is known to be right. None if none is.
+        consensus: With votes, each example's ``label`` and its ``confidence``.
+        annotators: With votes, each ``annotator``, their ``votes`` and their ``accuracy``.
     """
 
     classes: tuple[Any, ...]
@@ -42,6 +68,16 @@ class Findings:
     noise_rate: float
     confusion: np.ndarray
     run: Run | None = None
+    noise_rate_range: tuple[float, float] = (0.0, 1.0)
+    cautions: tuple[str, ...] = ()
+    judges: dict[str, float] | None = None
+    outlier: np.ndarray | None = None
+    copy_of: np.ndarray | None = None
+    in_test: np.ndarray | None = None
+    neighbours: np.ndarray | None = None
+    trusted: np.ndarray | None = None
+    consensus: Consensus | None = None
+    annotators: Annotators | None = None
 
     @property
     def ranking(self) -> np.ndarray:
