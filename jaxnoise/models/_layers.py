@@ -1,5 +1,6 @@
 """What the built-in networks are made of."""
 
+import contextlib
 import math
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from jaxnoise import _platform
 from jaxnoise._errors import InputError
 from jaxnoise.models import _ops
 from jaxnoise.models._initializers import SCHEMES, Scheme
@@ -98,7 +100,7 @@ class Layers(NamedTuple):
         return self.module.scope.push(name, reuse=True)  # type: ignore[union-attr]
 
 
-class Network(nn.Module):
+class BuiltInNetwork(nn.Module):
     """A built-in network: ``features``, then a dense layer in float32."""
 
     architecture: str
@@ -110,9 +112,11 @@ class Network(nn.Module):
     @nn.compact
     def __call__(self, x: jax.Array, train: bool = False, *, head: bool = True) -> jax.Array:
         layers = Layers(self, SCHEMES[self.scheme], train, self.axis_name)
-        x = self.features(layers, jnp.asarray(x, _ops.compute_dtype(self.dtype)))
-        x = x.astype(jnp.float32)
-        return layers.dense("head", x, self.num_classes) if head else x
+        x = jnp.asarray(x, _platform.current().dtype(self.dtype))
+        with _platform.true_float32() if x.dtype == jnp.float32 else contextlib.nullcontext():
+            x = self.features(layers, x).astype(jnp.float32)
+        with _platform.true_float32():
+            return layers.dense("head", x, self.num_classes) if head else x
 
     @nn.nowrap
     def features(self, layers: Layers, x: jax.Array) -> jax.Array:

@@ -11,7 +11,7 @@ from flax import traverse_util
 
 from jaxnoise.models._initializers import SCHEMES
 from jaxnoise.models._interface import SWITCHES, Model, Tree, as_logits, switches
-from jaxnoise.models._layers import Network
+from jaxnoise.models._layers import BuiltInNetwork
 from jaxnoise.models._pretrained import load_into
 from jaxnoise.models._registry import describe
 
@@ -78,7 +78,7 @@ class LinenModel(Model):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class BuiltInModel(LinenModel):
-    module: Network
+    module: BuiltInNetwork
 
     @property
     def spec(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import flax.linen as nn
 
 from jaxnoise._errors import InputError
 from jaxnoise.models._interface import Model
-from jaxnoise.models._layers import Network
+from jaxnoise.models._layers import BuiltInNetwork
 from jaxnoise.models._linen import BuiltInModel, LinenModel
 from jaxnoise.models._registry import MAKERS
 
@@ -21,7 +21,7 @@ def as_model(module: Any, axis_name: str | None = None) -> Model:
     """
     if isinstance(module, Model):
         return dataclasses.replace(module, axis_name=axis_name)  # type: ignore[type-var]
-    if isinstance(module, Network):
+    if isinstance(module, BuiltInNetwork):
         return BuiltInModel(module, axis_name)
     if isinstance(module, nn.Module):
         return LinenModel(module, axis_name)

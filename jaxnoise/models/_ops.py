@@ -1,4 +1,4 @@
-"""Convolution, pooling and batch statistics. The only place that asks which platform it is."""
+"""Convolution, pooling and batch statistics. Each has a form for the CPU and a stock form."""
 
 import functools
 
@@ -7,15 +7,12 @@ import jax.numpy as jnp
 from jax import lax
 from jax.sharding import AxisType, PartitionSpec
 
+from jaxnoise import _platform
 from jaxnoise.models import _cpu
 
 
 def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
-
-
-def compute_dtype(name: str | None) -> jnp.dtype:
-    return jnp.dtype(name or ("float32" if on_cpu() else "bfloat16"))
+    return _platform.current().on_cpu
 
 
 def conv(x: jax.Array, kernel: jax.Array, stride: int, padding: int) -> jax.Array:

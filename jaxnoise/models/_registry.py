@@ -10,7 +10,7 @@ import flax.linen as nn
 
 from jaxnoise._errors import InputError, lookup, unknown
 from jaxnoise.models._initializers import SCHEMES
-from jaxnoise.models._layers import Network
+from jaxnoise.models._layers import BuiltInNetwork
 from jaxnoise.models._resnet import ResNet
 from jaxnoise.models._small import CNN, MLP, CoTeachingCNN
 
@@ -153,7 +153,7 @@ def names() -> dict[str, str]:
     return {name: maker.__doc__ or "" for name, maker in MAKERS.items()}
 
 
-def describe(network: Network) -> dict[str, Any]:
+def describe(network: BuiltInNetwork) -> dict[str, Any]:
     """The arguments of ``build`` that make this network."""
     spec = {"name": network.architecture, "num_classes": network.num_classes}
     for option in _options(network.architecture):

@@ -4,7 +4,7 @@ import flax.linen as nn
 import jax
 
 from jaxnoise.models import _ops
-from jaxnoise.models._layers import Layers, Network, average_pool
+from jaxnoise.models._layers import BuiltInNetwork, Layers, average_pool
 
 
 def basic(layers: Layers, name: str, x: jax.Array, width: int, stride: int) -> jax.Array:
@@ -35,7 +35,7 @@ def preactivated(
     return y + (x if carry_input else h)
 
 
-class ResNet(Network):
+class ResNet(BuiltInNetwork):
     """``block`` is basic, bottleneck, preact (the noisy-label papers' form) or gjs."""
 
     block: str = "basic"

@@ -3,10 +3,10 @@
 import flax.linen as nn
 import jax
 
-from jaxnoise.models._layers import Layers, Network, average_pool, flatten
+from jaxnoise.models._layers import BuiltInNetwork, Layers, average_pool, flatten
 
 
-class MLP(Network):
+class MLP(BuiltInNetwork):
     hidden: tuple[int, ...] = ()
     dropout: float = 0.0
 
@@ -18,7 +18,7 @@ class MLP(Network):
         return x
 
 
-class CNN(Network):
+class CNN(BuiltInNetwork):
     """Stages of convolutions, each ending in a pool; then perhaps a hidden dense layer."""
 
     stages: tuple[tuple[int, ...], ...] = ()
@@ -36,7 +36,7 @@ class CNN(Network):
         return nn.relu(layers.dense_norm("dense", x, self.dense)) if self.dense else x
 
 
-class CoTeachingCNN(Network):
+class CoTeachingCNN(BuiltInNetwork):
     dropout: float = 0.0
 
     @nn.nowrap

@@ -147,8 +147,7 @@ def multiply_adds(name, side):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "side"), MULTIPLY_ADDS)
-def test_the_multiply_adds_are_the_networks(name, side, monkeypatch):
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")  # The CPU's kernels need fewer.
+def test_the_multiply_adds_are_the_networks(name, side, as_if_on_a_gpu):  # A CPU needs fewer.
     assert MULTIPLY_ADDS[name, side] == pytest.approx(multiply_adds(name, side) / 1e6, rel=0.01)
 
 

@@ -10,7 +10,6 @@ from jax.sharding import PartitionSpec as P
 
 from jaxnoise import models
 from jaxnoise._errors import InputError
-from jaxnoise.models import _ops
 from jaxnoise.models._model import as_model
 
 KEY = jax.random.key(0)
@@ -131,11 +130,11 @@ def test_cnn4_has_the_logits_gradients_and_statistics_of_stock_layers(train):
     assert_trees_close(got, gradient(lambda *arguments: stock_cnn4(*arguments, train))(*weights, x))
 
 
-def test_accelerators_compute_in_bfloat16_with_the_same_float32_weights(monkeypatch):
+def test_accelerators_compute_in_bfloat16_with_the_same_float32_weights(request):
     x = images(4, 8, 8, 3)
     weights = random_weights(as_model(models.cnn4(3)), x)
     on_cpu = training(as_model(models.cnn4(3)))(*weights, x)
-    monkeypatch.setattr(_ops, "on_cpu", lambda: False)
+    request.getfixturevalue("as_if_on_a_gpu")
 
     assert_trees_close(training(as_model(models.cnn4(3, dtype="float32")))(*weights, x), on_cpu)
     default = training(as_model(models.cnn4(3)))
