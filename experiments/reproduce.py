@@ -13,12 +13,12 @@ from pathlib import Path
 import click
 import filelock
 
-from experiments import _figures, _runner, _tables
-from experiments._catalogue import EXPERIMENTS
-from experiments._cost import cost
-from experiments._datasets import DATASETS, make_tiny
-from experiments._experiment import Entry
-from experiments._results import RESULTS, ROOT, Results
+from experiments.papers import _figures, _runner, _tables
+from experiments.papers._catalogue import EXPERIMENTS
+from experiments.papers._cost import cost
+from experiments.papers._datasets import DATASETS, make_tiny
+from experiments.papers._experiment import Entry
+from experiments.papers._results import RESULTS, ROOT, Results
 from jaxnoise import InputError, TrainingError
 
 FOLDER = click.Path(file_okay=False, path_type=Path)

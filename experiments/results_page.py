@@ -6,13 +6,13 @@ python -m experiments.results_page
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 
-from experiments import _figures
-from experiments._catalogue import EXPERIMENTS, SECTIONS
-from experiments._datasets import DATASETS
-from experiments._experiment import Entry, Experiment, Table
-from experiments._results import ROOT, Results
-from experiments._tables import NOT_RUN, agreement, duration, markdown, percent
-from experiments._verdicts import Duel, duels
+from experiments.papers import _figures
+from experiments.papers._catalogue import EXPERIMENTS, SECTIONS
+from experiments.papers._datasets import DATASETS
+from experiments.papers._experiment import Entry, Experiment, Table
+from experiments.papers._results import ROOT, Results
+from experiments.papers._tables import NOT_RUN, agreement, duration, markdown, percent
+from experiments.papers._verdicts import Duel, duels
 
 PAGE = ROOT / "docs" / "results.md"
 
@@ -46,7 +46,7 @@ python -m experiments.results_page                    # rewrite this page
 The same command resumes from the checkpoints in `runs/`. Each finished cell and seed is one file in
 `experiments/results/`, and a cell that several tables share is run once. A seed draws both the
 noise and the weights. The published values are in
-[published.toml](../experiments/published.toml)."""
+[published.toml](../experiments/papers/published.toml)."""
 
 
 def page(results: Results) -> str:

@@ -10,12 +10,12 @@ import jax
 import numpy as np
 import pytest
 
-from experiments import _figures
-from experiments._catalogue import EXPERIMENTS
-from experiments._cost import MULTIPLY_ADDS, cost
-from experiments._experiment import Published
-from experiments._results import ROOT
-from experiments._runner import choose
+from experiments.papers import _figures
+from experiments.papers._catalogue import EXPERIMENTS
+from experiments.papers._cost import MULTIPLY_ADDS, cost
+from experiments.papers._experiment import Published
+from experiments.papers._results import ROOT
+from experiments.papers._runner import choose
 from jaxnoise import InputError, models, recipes
 
 ENTRIES = [entry for each in EXPERIMENTS.values() for entry in each.entries()]

@@ -8,10 +8,10 @@ import jax
 import pytest
 from click.testing import CliRunner
 
-from experiments import _runner
-from experiments._catalogue import EXPERIMENTS
-from experiments._datasets import make_tiny
-from experiments._experiment import Cell, Experiment, table_of
+from experiments.papers import _runner
+from experiments.papers._catalogue import EXPERIMENTS
+from experiments.papers._datasets import make_tiny
+from experiments.papers._experiment import Cell, Experiment, table_of
 from experiments.reproduce import main
 from jaxnoise import TrainingError
 

@@ -5,11 +5,12 @@ import re
 
 import pytest
 
-from experiments import _figures, results_page
-from experiments._catalogue import EXPERIMENTS, SECTIONS
-from experiments._results import RESULTS, Results
-from experiments._runner import choose
-from experiments._verdicts import duels
+from experiments import results_page
+from experiments.papers import _figures
+from experiments.papers._catalogue import EXPERIMENTS, SECTIONS
+from experiments.papers._results import RESULTS, Results
+from experiments.papers._runner import choose
+from experiments.papers._verdicts import duels
 
 
 @pytest.fixture

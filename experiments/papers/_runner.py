@@ -10,8 +10,8 @@ from typing import Any
 import jax
 
 import jaxnoise
-from experiments._datasets import TINY_EXAMPLES, TINY_SIDE
-from experiments._experiment import Cell, Entry, Experiment
+from experiments.papers._datasets import TINY_EXAMPLES, TINY_SIDE
+from experiments.papers._experiment import Cell, Entry, Experiment
 from jaxnoise import InputError, recipes
 
 CURVES = ("test_accuracy", "right_label_accuracy", "wrong_label_accuracy")

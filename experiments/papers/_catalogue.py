@@ -1,6 +1,6 @@
 """Every experiment, in the order of the results page."""
 
-from experiments import _apl, _complementary, _dgce, _ours
+from experiments.papers import _apl, _complementary, _dgce, _ours
 
 SECTIONS = {
     "Our own experiments": _ours.EXPERIMENTS,

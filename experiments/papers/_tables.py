@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from experiments._experiment import Entry, Experiment, Published
-from experiments._results import Measured, Results
+from experiments.papers._experiment import Entry, Experiment, Published
+from experiments.papers._results import Measured, Results
 
 Rows = Sequence[Sequence[str]]
 NOT_RUN = "not run"

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from experiments._experiment import Experiment, Panel
-from experiments._results import ROOT, Results
+from experiments.papers._experiment import Experiment, Panel
+from experiments.papers._results import ROOT, Results
 from jaxnoise import losses, noise
 
 FIGURES = ROOT / "docs" / "figures"

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from experiments._datasets import DATASETS
-from experiments._experiment import Cell
+from experiments.papers._datasets import DATASETS
+from experiments.papers._experiment import Cell
 from jaxnoise import recipes
 
 # Millions of multiply-adds that classify one image, by network and the image's side.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from experiments._experiment import Cell, noise_of, rate_of
+from experiments.papers._experiment import Cell, noise_of, rate_of
 
 METHODS = {
     "mixup": "mixup",

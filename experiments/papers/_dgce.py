@@ -1,7 +1,7 @@
 """The tables and figures of the DGCE paper, *Dynamic Loss for Learning with Label Noise*."""
 
-from experiments import _figures
-from experiments._experiment import (
+from experiments.papers import _figures
+from experiments.papers._experiment import (
     Cell,
     Entry,
     Experiment,
@@ -12,7 +12,7 @@ from experiments._experiment import (
     published_tables,
     table_of,
 )
-from experiments._methods import method_cell
+from experiments.papers._methods import method_cell
 
 COLUMNS = ("sym20", "sym40", "sym60", "sym80", "asym20", "asym40", "inst20", "inst40")
 

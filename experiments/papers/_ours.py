@@ -3,10 +3,10 @@
 import dataclasses
 from typing import Any
 
-from experiments._apl import lines
-from experiments._complementary import FORMS, in_form
-from experiments._experiment import Cell, Entry, Experiment, Table, learning_curves, table_of
-from experiments._methods import METHODS
+from experiments.papers._apl import lines
+from experiments.papers._complementary import FORMS, in_form
+from experiments.papers._experiment import Cell, Entry, Experiment, Table, learning_curves, table_of
+from experiments.papers._methods import METHODS
 
 FITTED = ("accuracy", "right-labels-fitted", "wrong-labels-fitted")
 WITHOUT_DGCE = ("NLNL", "M-correction")

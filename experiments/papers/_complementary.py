@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Any
 
-from experiments._experiment import Cell, Experiment, noise_of, published_tables
-from experiments._methods import METHODS, method_cell
+from experiments.papers._experiment import Cell, Experiment, noise_of, published_tables
+from experiments.papers._methods import METHODS, method_cell
 
 # The paper calls these rows "Ours".
 FORMS = {

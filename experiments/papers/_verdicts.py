@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from experiments._experiment import Entry, Table
+from experiments.papers._experiment import Entry, Table
 
 # 1 where more is better. How many training labels were fitted is no contest.
 DIRECTION = {"test_accuracy": 1, "ilsvrc12_accuracy": 1, "backdoor_success_rate": -1}

@@ -2,8 +2,15 @@
 
 from collections.abc import Mapping
 
-from experiments._datasets import DATASETS
-from experiments._experiment import Cell, Experiment, Panel, noise_of, published_tables, table_of
+from experiments.papers._datasets import DATASETS
+from experiments.papers._experiment import (
+    Cell,
+    Experiment,
+    Panel,
+    noise_of,
+    published_tables,
+    table_of,
+)
 
 NLNL_EPOCHS = {"mnist": 720, "cifar10": 1000, "cifar100": 2000}
 CIFAR = ("cifar10", "cifar100")

@@ -1,0 +1,1 @@
+"""Measurements of speed. Their figures go to ``experiments/results/benchmarks/``."""

@@ -1,0 +1,1 @@
+"""The papers' tables and figures: their cells, published values and our results."""
