@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxnoise.losses._examples import Examples
+from jaxnoise.losses._inputs import LossInputs
 from jaxnoise.losses._normalized import nce, nfl
 
 
@@ -38,7 +38,7 @@ def agce(
     References:
         Zhou et al., ICML 2021.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     p_y = jnp.exp(examples.log_p_y())
     return examples.finish((jnp.power(a + 1.0, q) - jnp.power(p_y + a, q)) / q)
 
@@ -73,7 +73,7 @@ def aul(
     References:
         Zhou et al., ICML 2021.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     p_y = jnp.exp(examples.log_p_y())
     return examples.finish((jnp.power(a - p_y, q) - jnp.power(a - 1.0, q)) / q)
 
@@ -106,7 +106,7 @@ def ael(
     References:
         Zhou et al., ICML 2021.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     return examples.finish(jnp.exp(-jnp.exp(examples.log_p_y()) / a))
 
 
@@ -138,7 +138,7 @@ def amse(
     References:
         Wang et al., ICCV 2025.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     p = jnp.exp(examples.log_p())
     p_y = examples.at_label(p)
     others = jnp.square(p).sum(-1, keepdims=True) - jnp.square(p_y)

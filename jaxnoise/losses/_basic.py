@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxnoise.losses._examples import Examples
+from jaxnoise.losses._inputs import LossInputs
 from jaxnoise.losses._math import box_cox, complement, focal
 
 # The published code clamps the one-hot label at 1e-4, whatever its paper says.
@@ -36,7 +36,7 @@ def ce(
         >>> print(f"{losses[0]:.3f}")
         1.386
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     return examples.finish(-examples.log_p_y())
 
 
@@ -66,7 +66,7 @@ def mae(
     References:
         Ghosh et al., AAAI 2017.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     return examples.finish(complement(examples.log_p_y()))
 
 
@@ -100,7 +100,7 @@ def fl(
     References:
         Lin et al., ICCV 2017.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     return examples.finish(focal(examples.log_p_y(), gamma))
 
 
@@ -135,7 +135,7 @@ def gce(
     References:
         Zhang and Sabuncu, NeurIPS 2018, Eq. 6.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     return examples.finish(-box_cox(examples.log_p_y(), q))
 
 
@@ -172,7 +172,7 @@ def truncated_gce(
     References:
         Zhang and Sabuncu, NeurIPS 2018.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     return examples.finish(-box_cox(jnp.maximum(examples.log_p_y(), jnp.log(k)), q))
 
 
@@ -204,7 +204,7 @@ def rce(
     References:
         Wang et al., ICCV 2019.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     return examples.finish(-complement(examples.log_p_y()) * log_zero)
 
 
@@ -240,7 +240,7 @@ def sce(
     References:
         Wang et al., ICCV 2019.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     log_p_y = examples.log_p_y()
     return examples.finish(-log_p_y * alpha - complement(log_p_y) * beta * log_zero)
 
@@ -273,7 +273,7 @@ def poly1(
     References:
         Leng et al., ICLR 2022.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     log_p_y = examples.log_p_y()
     return examples.finish(complement(log_p_y) * epsilon - log_p_y)
 
@@ -307,7 +307,7 @@ def tce(
     References:
         Feng et al., IJCAI 2020.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     miss = complement(examples.log_p_y())
     series = jnp.zeros_like(miss)
     for j in range(order, 0, -1):
@@ -346,7 +346,7 @@ def js(
     References:
         Englesson and Azizpour, NeurIPS 2021.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     log_p_y, log_rest = examples.log_p_y(), jnp.log1p(-jnp.asarray(pi))
     log_m = jnp.logaddexp(jnp.log(pi), log_rest + log_p_y)
     divergence = -jnp.exp(log_m) * log_m / (1 - pi) + jnp.exp(log_p_y) * log_p_y

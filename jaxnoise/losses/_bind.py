@@ -10,33 +10,40 @@ import jax
 
 from jaxnoise._clock import is_scheduled
 from jaxnoise._errors import InputError, lookup, unknown
-from jaxnoise._ranges import ANY, COUNT, NON_NEGATIVE, real, whole
+from jaxnoise._ranges import ANY, COUNT, NON_NEGATIVE, Range, real, whole
 from jaxnoise.losses import _settings
 from jaxnoise.losses._basic import gce
-from jaxnoise.losses._digest import function_name
 from jaxnoise.losses._loss import Loss, Program
+from jaxnoise.losses._naming import function_name, kind_of, wrapper_name
 from jaxnoise.losses._table import BINDABLE, RANGES, Entry, parameters
 from jaxnoise.losses._wrappers import WRAPPERS
 from jaxnoise.schedules import Cosine, Schedule
 
 LossLike = str | Callable[..., jax.Array] | Loss
+Parameters = dict[str, inspect.Parameter]
 
 _PAPER_SPELLING = {"A": "log_zero", "t": "order"}
 _TIMING = ("epochs", "steps_per_epoch", "epoch")
 
 
-def bind(loss: LossLike, /, **settings: Any) -> Loss:
+def bind(loss: LossLike, /, *, name: str | None = None, **settings: Any) -> Loss:
     """Give a loss its settings, and check them.
 
     Args:
         loss: One of ``names()``; a function of this package; a ``Loss`` whose settings are to
             change; or your own ``f(logits, labels, **settings)``, which gives one value per
             example. Yours need only handle integer labels and a last class axis.
+        name: What tables and a run's ``config.json`` call the loss. By default your function is
+            called by its own name and a digest of its code, so that a run will not resume once
+            you have changed what it computes. With a name, that care is yours.
         **settings: Numbers, arrays, tracers, ``jaxnoise.schedules`` or optax schedules. Those
             annotated ``int``, ``bool``, ``str`` or ``Literal`` are compiled in; the rest are
             traced. Every loss also takes ``epochs`` and ``steps_per_epoch``, which set the
             length of its schedules for use outside ``fit``, and ``epoch``, which stops them at
             that epoch.
+
+    Returns:
+        A ``Loss``, which is called as ``loss(logits, labels)``.
 
     Raises:
         InputError: For an unknown name or setting, or a value out of range.
@@ -49,60 +56,37 @@ def bind(loss: LossLike, /, **settings: Any) -> Loss:
         [1.] [0.75]
         >>> bind(bind("nce+mae"), beta=10)
         Loss('nce+mae', alpha=1.0, beta=10.0)
+        >>> bind(lambda logits, labels: gce(logits, labels) ** 2, name="squared")
+        Loss('squared')
     """
-    if isinstance(loss, Loss) and not settings:
+    if isinstance(loss, Loss) and not settings and name is None:
         return loss
     if isinstance(loss, functools.partial) and not loss.args:
-        return bind(loss.func, **(loss.keywords | settings))
-    name, function, current = _starting_point(loss)
-    built_in = name in BINDABLE or function in WRAPPERS
-    entry = BINDABLE.get(name) or Entry(function, "")
+        return bind(loss.func, **(loss.keywords | settings | ({"name": name} if name else {})))
+    kind, function, values = _starting_point(loss)
+    built_in = kind in BINDABLE or function in WRAPPERS
+    entry = BINDABLE.get(kind) or Entry(function, "")
     ranges = {**RANGES, **entry.ranges} if built_in else {}
-
     taken = parameters(function)
     takes_key = taken.pop("key", None) is not None
-    open_ended = any(p.kind is p.VAR_KEYWORD for p in taken.values())
-    taken = {key: p for key, p in taken.items() if p.kind is not p.VAR_KEYWORD}
+    if "name" in taken and name is not None:  # The function has a setting of that name.
+        settings["name"], name = name, None
     timing = {key: settings.pop(key) for key in _TIMING if key in settings and key not in taken}
-    changes = {
-        _PAPER_SPELLING[key] if built_in and _PAPER_SPELLING.get(key) in taken else key: value
-        for key, value in settings.items()
-    }
 
-    values = _defaults(taken, built_in) | current
-    values |= {key: value for key, value in changes.items() if key in taken or open_ended}
-    for key, value in changes.items():
-        if key in entry.shorthands:
-            (whole if key == "r" else real)(f"{name}'s {key}", value, ranges[key])
-            _set_in_schedule(name, values, key, value, *entry.shorthands[key])
-        elif key not in values:
-            _set_in_inner_loss(name, values, key, value, [*taken, *entry.shorthands, *_TIMING])
-    for key in taken.keys() - values.keys():
-        if taken[key].default is inspect.Parameter.empty:
-            raise InputError(f"{name}'s {key} has no default; pass {key}= to bind")
+    values = _changed(kind, entry, ranges, taken, _defaults(taken, built_in) | values, settings)
+    fixed, traced = _checked(kind, built_in, ranges, taken, _with_length(values, timing))
 
-    fixed, traced = {}, {}
-    for key, value in _with_length(values, timing).items():
-        kind, what = _settings.annotation(taken.get(key)), f"{name}'s {key}"
-        if kind is Loss:
-            traced[key] = bind(value)
-        elif _settings.is_fixed(kind, value, built_in):
-            fixed[key] = _settings.fixed(what, value, kind, ranges.get(key, ANY))
-        elif value is not None or taken[key].default is not None:
-            traced[key] = _settings.traced(what, value, ranges.get(key, ANY))
-
-    if function is gce and ("q" in changes or not isinstance(loss, Loss)):
-        name = "dgce" if isinstance(traced["q"], Cosine) else "gce"
+    if function is gce and ("q" in settings or not isinstance(loss, Loss)):
+        kind = "dgce" if isinstance(traced["q"], Cosine) else "gce"
     elif function in WRAPPERS:
-        inner = [traced[key].name for key in taken if isinstance(traced[key], Loss)]
-        name = f"{function.__name__}({', '.join(inner)})"
-    program = Program(function, tuple(sorted(fixed.items())), takes_key, built_in)
-    return Loss(name, program, _stopped(traced, timing))
+        kind = wrapper_name(function, traced)
+    program = Program(kind, function, tuple(sorted(fixed.items())), takes_key, built_in)
+    return Loss(_name(name, kind, loss), program, _stopped(traced, timing))
 
 
 def _starting_point(loss: LossLike) -> tuple[str, Callable[..., jax.Array], dict[str, Any]]:
     if isinstance(loss, Loss):
-        return loss.name, loss._program.function, loss.settings
+        return kind_of(loss), loss._program.function, loss.settings
     if isinstance(loss, str):
         entry = lookup("loss", loss, BINDABLE)
         return loss, entry.function, dict(entry.defaults)
@@ -116,7 +100,58 @@ def _starting_point(loss: LossLike) -> tuple[str, Callable[..., jax.Array], dict
     return next(known, None) or function_name(loss), loss, {}
 
 
-def _defaults(taken: dict[str, inspect.Parameter], built_in: bool) -> dict[str, Any]:
+def _name(asked: str | None, kind: str, old: LossLike) -> str:
+    if asked is None:
+        return old.name if isinstance(old, Loss) and old.name != kind_of(old) else kind
+    if not isinstance(asked, str) or not asked.strip() or not asked.isprintable():
+        raise InputError(f"a loss's name must be one line of text, not {asked!r}")
+    if asked in BINDABLE and asked != kind:
+        raise InputError(f"{asked!r} is the name of another, built-in loss; choose a new name")
+    return asked
+
+
+def _changed(
+    name: str,
+    entry: Entry,
+    ranges: dict[str, Range],
+    taken: Parameters,
+    values: dict[str, Any],
+    settings: dict[str, Any],
+) -> dict[str, Any]:
+    """``values`` with each setting put in its place: among them, in a schedule or an inner loss."""
+    named = [key for key, p in taken.items() if p.kind is not p.VAR_KEYWORD]
+    spelling = {a: b for a, b in _PAPER_SPELLING.items() if b in named and name in BINDABLE}
+    changes = {spelling.get(key, key): value for key, value in settings.items()}
+    values |= {key: v for key, v in changes.items() if key in named or len(named) < len(taken)}
+    for key, value in changes.items():
+        if key in entry.shorthands:
+            (whole if key == "r" else real)(f"{name}'s {key}", value, ranges[key])
+            _set_in_schedule(name, values, key, value, *entry.shorthands[key])
+        elif key not in values:
+            _set_in_inner_loss(name, values, key, value, [*named, *entry.shorthands, *_TIMING])
+    for key in named:
+        if key not in values and taken[key].default is inspect.Parameter.empty:
+            raise InputError(f"{name}'s {key} has no default; pass {key}= to bind")
+    return values
+
+
+def _checked(
+    name: str, built_in: bool, ranges: dict[str, Range], taken: Parameters, values: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The settings that are compiled in, and those that are traced."""
+    fixed, traced = {}, {}
+    for key, value in values.items():
+        annotation, what = _settings.annotation(taken.get(key)), f"{name}'s {key}"
+        if annotation is Loss:
+            traced[key] = bind(value)
+        elif _settings.is_fixed(annotation, value, built_in):
+            fixed[key] = _settings.fixed(what, value, annotation, ranges.get(key, ANY))
+        elif value is not None or taken[key].default is not None:
+            traced[key] = _settings.traced(what, value, ranges.get(key, ANY))
+    return fixed, traced
+
+
+def _defaults(taken: Parameters, built_in: bool) -> dict[str, Any]:
     """A user's other defaults stay with the function: an unannotated 3 may well be a count."""
     return {
         key: p.default
@@ -156,7 +191,7 @@ def _set_in_inner_loss(
 
 
 def _accepted(loss: Loss) -> set[str]:
-    shorthands = BINDABLE[loss.name].shorthands if loss.name in BINDABLE else {}
+    shorthands = BINDABLE[kind_of(loss)].shorthands if kind_of(loss) in BINDABLE else {}
     inner = (_accepted(part) for part in loss.settings.values() if isinstance(part, Loss))
     return {*parameters(loss._program.function), *shorthands}.union(*inner) - {"key"}
 

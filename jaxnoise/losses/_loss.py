@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 from jaxnoise._clock import is_scheduled
 from jaxnoise._errors import InputError
 from jaxnoise._pytree import pytree
-from jaxnoise.losses._examples import Examples
+from jaxnoise.losses._inputs import LossInputs
 from jaxnoise.losses._negative import nlnl
 
 
@@ -21,6 +21,7 @@ from jaxnoise.losses._negative import nlnl
 class Program:
     """The part of a loss that is compiled in."""
 
+    kind: str  # The name that the loss has unless the user gives it one.
     function: Callable[..., jax.Array]
     fixed: tuple[tuple[str, Any], ...]
     takes_key: bool
@@ -36,8 +37,8 @@ class Loss:
     they can be changed, scheduled, vmapped and differentiated without recompiling.
 
     Attributes:
-        name: The loss's name. For your own function it ends in a digest of the code, so that
-            name and settings together tell losses apart.
+        name: The loss's name. For your own function it ends in a digest of the code, unless
+            you gave ``bind`` a name.
 
     Examples:
         >>> from jaxnoise.losses import bind
@@ -90,7 +91,7 @@ class Loss:
         if program.built_in:
             return program.function(logits, labels, axis=axis, where=where, **settings)
 
-        examples = Examples(logits, labels, axis, where)
+        examples = LossInputs(logits, labels, axis, where)
 
         def own(classes: jax.Array) -> jax.Array:
             values = jnp.asarray(program.function(examples.logits, classes, **settings))
@@ -134,7 +135,7 @@ class Loss:
         return hash(self.name)
 
 
-def for_each_class(loss: Callable[[jax.Array], jax.Array], examples: Examples) -> jax.Array:
+def for_each_class(loss: Callable[[jax.Array], jax.Array], examples: LossInputs) -> jax.Array:
     """``[..., K]``: what ``loss`` gives if every example is labelled 0, then 1, and so on."""
     classes = jnp.arange(examples.num_classes)
     return jax.vmap(lambda k: loss(jnp.full(examples.shape, k)), out_axes=-1)(classes)

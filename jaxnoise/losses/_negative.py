@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxnoise._errors import InputError
-from jaxnoise.losses._examples import Examples
+from jaxnoise.losses._inputs import LossInputs
 from jaxnoise.losses._math import complement, focal
 from jaxnoise.losses._normalized import nce, nfl, share
 
@@ -33,7 +33,7 @@ def nlnl(
         labels: Integers ``[...]``, or probabilities ``[..., K]`` to average the loss over.
         key: Draws the negative labels; use a new one at each step.
         N: Negative labels per example, drawn with replacement; not traced.
-        class_counts: Examples of each given label, ``[K]``, for the weights ``w = max(counts) /
+        class_counts: LossInputs of each given label, ``[K]``, for the weights ``w = max(counts) /
             counts``. None weighs all classes alike; ``fit`` fills it in.
         negatives: Integers ``[..., N]`` to use instead of drawing them.
         floor: Between 0 and 1; the least value of ``1 - p_n``.
@@ -51,7 +51,7 @@ def nlnl(
     References:
         Kim et al., ICCV 2019.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     num_classes = examples.num_classes
     if negatives is not None:
         drawn = jnp.asarray(negatives, int)
@@ -112,7 +112,7 @@ def nnce(
     References:
         Ye et al., NeurIPS 2023.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     lowest = jnp.log(floor)
     return examples.finish(1 - share(examples, jnp.maximum(examples.log_p(), lowest) - lowest))
 
@@ -147,7 +147,7 @@ def nnfl(
     References:
         Ye et al., NeurIPS 2023.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     lowest = jnp.log(floor)
     largest = -jnp.power(1 - floor, gamma) * lowest
     below = largest - focal(jnp.maximum(examples.log_p(), lowest), gamma)
@@ -263,7 +263,7 @@ def anl_entropy_reg(
     References:
         Ye et al., NeurIPS 2023.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     kept = jnp.ones(examples.shape, bool) if examples.kept is None else examples.kept
     kept = (kept | ~kept.any()).reshape(-1, 1)  # With nothing kept, any finite value will do.
     log_p = jnp.where(kept, examples.log_p().reshape(-1, examples.num_classes), -jnp.inf)

@@ -3,11 +3,11 @@
 import jax
 from jax.typing import ArrayLike
 
-from jaxnoise.losses._examples import Examples
+from jaxnoise.losses._inputs import LossInputs
 from jaxnoise.losses._math import box_cox, complement, focal
 
 
-def share(examples: Examples, per_class: jax.Array) -> jax.Array:
+def share(examples: LossInputs, per_class: jax.Array) -> jax.Array:
     """The label's part of the sum over classes."""
     return examples.at_label(per_class) / per_class.sum(-1, keepdims=True)
 
@@ -39,7 +39,7 @@ def nce(
     References:
         Ma et al., ICML 2020.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     return examples.finish(share(examples, examples.log_p()))
 
 
@@ -70,7 +70,7 @@ def nmae(
     References:
         Ma et al., ICML 2020.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     return examples.finish(complement(examples.log_p_y()) / (examples.num_classes - 1))
 
 
@@ -135,7 +135,7 @@ def nfl(
     References:
         Ma et al., ICML 2020.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     return examples.finish(share(examples, focal(examples.log_p(), gamma)))
 
 
@@ -168,5 +168,5 @@ def ngce(
     References:
         Ma et al., ICML 2020.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     return examples.finish(share(examples, box_cox(examples.log_p(), q)))

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxnoise._errors import InputError
-from jaxnoise.losses._examples import Examples
+from jaxnoise.losses._inputs import LossInputs
 from jaxnoise.losses._math import box_cox, complement, focal, norm
 
 
@@ -18,7 +18,7 @@ def clip_logits(logits: jax.Array, tau: ArrayLike) -> jax.Array:
     return logits / jnp.where(length > tau, length * tau, 1)
 
 
-def _log_epsilon_softmax(examples: Examples, m: ArrayLike, floor: ArrayLike) -> jax.Array:
+def _log_epsilon_softmax(examples: LossInputs, m: ArrayLike, floor: ArrayLike) -> jax.Array:
     top = examples.logits.argmax(-1, keepdims=True)
     predicted = examples.at_label(jnp.arange(examples.num_classes)) == top
     log_p_y = examples.log_p_y()
@@ -64,7 +64,7 @@ def dal(
     References:
         Li et al., Dynamics-Aware Loss for Learning with Label Noise, 2023.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     log_p = examples.log_p()
     if bootstrap == "soft":
         p = jnp.exp(log_p)
@@ -116,7 +116,7 @@ def ce_sr(
     References:
         Zhou et al., ICCV 2021.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     scores = examples.logits
     if normalize:
         scores = scores / norm(scores, at_zero=1.0)
@@ -153,7 +153,7 @@ def ce_lc(
     References:
         Wei et al., ICML 2023.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     log_p = jax.nn.log_softmax(clip_logits(examples.logits, tau))
     return examples.finish(-examples.at_label(log_p))
 
@@ -194,7 +194,7 @@ def eps_ce_mae(
     References:
         Wang et al., NeurIPS 2024.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     log_v = _log_epsilon_softmax(examples, m, floor)
     return examples.finish(-log_v * alpha + 2 * complement(examples.log_p_y()) * beta)
 
@@ -237,6 +237,6 @@ def eps_fl_mae(
     References:
         Wang et al., NeurIPS 2024.
     """
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     log_v = _log_epsilon_softmax(examples, m, floor)
     return examples.finish(focal(log_v, gamma) * alpha + 2 * complement(examples.log_p_y()) * beta)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxnoise._errors import InputError
-from jaxnoise.losses._examples import Examples
+from jaxnoise.losses._inputs import LossInputs
 from jaxnoise.losses._math import TINY, box_cox
 
 
@@ -52,7 +52,7 @@ def btl(
     """
     if gradient not in ("unrolled", "analytic"):
         raise InputError(f"btl's gradient must be 'unrolled' or 'analytic', not {gradient!r}")
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     log_r = _log_tempered_softmax(examples.logits, t2, iters, gradient == "analytic")
     rest = (1 - jnp.exp(log_r * (2 - t1)).sum(-1, keepdims=True)) / (2 - t1)
     constant = box_cox(jnp.log1p(label_eps), 1 - t1)

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxnoise.losses._examples import Examples
+from jaxnoise.losses._inputs import LossInputs
 from jaxnoise.losses._loss import Loss, for_each_class
 from jaxnoise.losses._normalized import share
 from jaxnoise.losses._sharpened import clip_logits
@@ -19,7 +19,7 @@ def normalize(
     axis: int,
     where: ArrayLike | None,
 ) -> jax.Array:
-    examples = Examples(logits, labels, axis, where)
+    examples = LossInputs(logits, labels, axis, where)
     per_class = for_each_class(
         lambda classes: loss(examples.logits, classes, key=key, where=examples.kept), examples
     )
@@ -56,7 +56,7 @@ def logit_clip(
     axis: int,
     where: ArrayLike | None,
 ) -> jax.Array:
-    clipped = clip_logits(Examples(logits, labels, axis, where).logits, tau)
+    clipped = clip_logits(LossInputs(logits, labels, axis, where).logits, tau)
     return loss(jnp.moveaxis(clipped, -1, axis), labels, key=key, axis=axis, where=where)
 
 

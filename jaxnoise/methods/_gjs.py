@@ -10,6 +10,7 @@ from jaxnoise import schedules
 from jaxnoise._errors import InputError
 from jaxnoise._pytree import pytree
 from jaxnoise.losses import Loss
+from jaxnoise.losses._internal import kind_of
 from jaxnoise.methods._interface import Batch, Epoch, Method, Network, Pass
 from jaxnoise.methods._settings import Setting, check, check_loss
 from jaxnoise.methods._terms import Step, at_labels
@@ -53,7 +54,7 @@ class GJS(Method):
         check_loss(self, optional=True)
         check(self, "(0, 1)", "label_weight", schedulable=True)
         check(self, "[0, 1]", "consistency", schedulable=True)
-        if self.loss is not None and self.loss.name != "dgce":
+        if self.loss is not None and kind_of(self.loss) != "dgce":
             raise InputError(
                 f"gjs is a loss of its own and has no term for {self.loss.name!r} to replace; "
                 "leave the loss out, or choose dgce"

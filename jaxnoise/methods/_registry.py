@@ -6,6 +6,7 @@ from typing import Any
 from jaxnoise import losses
 from jaxnoise._errors import InputError, lookup, unknown
 from jaxnoise.losses import Loss
+from jaxnoise.losses._internal import kind_of
 from jaxnoise.methods._complementary import Complementary
 from jaxnoise.methods._crossfit import CrossFit
 from jaxnoise.methods._dividemix import DivideMix
@@ -88,6 +89,6 @@ def bind(name: str, loss: str | Loss | None = None, **settings: Any) -> Method:
     if not isinstance(loss, Loss):
         range_of_q: dict[str, Any] = DGCE_LOSS.get(name, {}) if loss == "dgce" else {}
         loss = losses.bind(loss, **range_of_q)
-    if loss.name == "dgce":
+    if kind_of(loss) == "dgce":
         settings = DGCE_METHOD.get(name, {}) | settings
     return cls(loss=loss, **settings)

@@ -12,6 +12,7 @@ import pytest
 from jaxnoise import InputError, losses, schedules
 from jaxnoise._clock import Clock, resolve
 from jaxnoise.losses import bind, normalize, weighted_sum
+from jaxnoise.losses._internal import format_1_name
 from tests.losses.helpers import squared_miss
 
 # p_y is 1/4, so gce is (1 - 0.25**q) / q.
@@ -273,3 +274,42 @@ print(jaxnoise.losses.bind(lambda z, y: 2 * z.sum(-1)).name)
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.strip() == bind(lambda z, y: 2 * z.sum(-1)).name
+
+
+def defined(body):
+    exec(f"def mine(z, y, scale=2.0):\n    {body}", scope := {})
+    return scope["mine"]
+
+
+def test_only_what_a_function_computes_names_it():
+    code = "return scale * z[:, None].sum(axis=-1) if y is None else z"
+    same = [code, f'"""Doc."""\n    {code}', f'"""Other."""\n    # Why.\n    pass\n    {code}']
+    edits = [("axis", "where"), ("-1", "-2"), ("*", "+"), (" is", " is not"), ("sum", "max")]
+    edited = [code.replace(*edit) for edit in edits]
+
+    assert len({bind(defined(body)).name for body in same}) == 1
+    assert len({bind(defined(body)).name for body in [code, *edited]}) == 6
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="a digest is of one Python's bytecode")
+def test_the_name_that_release_1_stored_is_still_known():
+    mine = bind(defined('"""Doc."""\n    return scale * z.sum(-1)'), name="renamed")
+    assert format_1_name(mine) == "mine@d77dada1"  # As printed by release 1.0.
+    assert format_1_name(normalize(mine)) == "normalize(mine@d77dada1)"
+
+
+def test_a_given_name_outlasts_a_change_of_settings():
+    ours = bind(bind("dgce", name="ours"), q_end=1.0)
+    assert ours.name == "ours" and ours.settings == bind("dgce", q_end=1.0).settings
+    assert normalize(bind(squared_miss, name="mine")).name == "normalize(mine)"
+
+
+@pytest.mark.parametrize("name", ["gce", "", "two\nlines", 3])
+def test_a_misleading_name_is_refused(name):
+    with pytest.raises(InputError, match="name"):
+        bind(squared_miss, name=name)
+
+
+def test_a_function_with_a_setting_called_name_keeps_it():
+    loss = bind(lambda z, y, name: len(name) * z.sum(-1), name="abc")
+    assert loss.settings == {"name": "abc"}

@@ -7,7 +7,7 @@ from jax.typing import ArrayLike
 from jaxnoise._errors import InputError
 
 
-class Examples:
+class LossInputs:
     """Checked logits and labels, with the class axis last and masked rows made harmless.
 
     A loss is written once, for "the class that the label names". ``at_label`` gives one column

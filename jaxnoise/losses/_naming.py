@@ -1,5 +1,6 @@
-"""A name for a user's loss function that is the same in every process."""
+"""Names for users' losses and for combined ones, which are the same in every process."""
 
+import dis
 import functools
 import hashlib
 import inspect
@@ -11,20 +12,52 @@ import jax
 import numpy as np
 
 from jaxnoise.losses._loss import Loss
+from jaxnoise.losses._table import parameters
+from jaxnoise.losses._wrappers import WRAPPERS
 from jaxnoise.schedules import Schedule
 
+Parts = Callable[[Any], list[Any]]
 _CONSTANTS = (bool, int, float, str, bytes, np.generic, types.NoneType)
+
+
+def kind_of(loss: Loss) -> str:
+    """What the loss is, whatever name the user gave it: "dgce", say."""
+    return loss._program.kind
+
+
+def wrapper_name(
+    function: Callable[..., Any],
+    settings: dict[str, Any],
+    name_of: Callable[[Loss], str] = lambda loss: loss.name,
+) -> str:
+    inner = (settings[key] for key in parameters(function) if isinstance(settings.get(key), Loss))
+    return f"{function.__name__}({', '.join(map(name_of, inner))})"
+
+
+def format_1_name(loss: Loss) -> str:
+    """The name that release 1.0 stored for this loss. Its digest took in docstrings too."""
+    program = loss._program
+    if program.function in WRAPPERS:
+        return wrapper_name(program.function, loss.settings, format_1_name)
+    return program.kind if program.built_in else function_name(program.function, _format_1_parts)
+
+
+def _format_1_parts(value: Any) -> list[Any]:
+    if isinstance(value, types.CodeType):
+        return [value.co_code, value.co_consts, value.co_names]
+    return [format_1_name(value), value.settings] if isinstance(value, Loss) else _parts(value)
 
 
 # Remembered, so that state which a function changes as it runs cannot rename and recompile it.
 @functools.lru_cache(maxsize=256)
-def function_name(function: Callable[..., Any]) -> str:
+def function_name(function: Callable[..., Any], parts: Parts | None = None) -> str:
     """``name@digest``. The digest tells apart two lambdas, or two closures of one factory."""
-    digest = hashlib.sha256("\n".join(_describe(function, set())).encode()).hexdigest()
+    lines = _describe(function, parts or _parts, set())
+    digest = hashlib.sha256("\n".join(lines).encode()).hexdigest()
     return f"{getattr(function, '__name__', type(function).__name__)}@{digest[:8]}"
 
 
-def _describe(value: Any, seen: set[int]) -> Iterator[str]:
+def _describe(value: Any, parts: Parts, seen: set[int]) -> Iterator[str]:
     if isinstance(value, _CONSTANTS):
         yield repr(value)
     elif isinstance(value, np.ndarray | jax.Array) and not isinstance(value, jax.core.Tracer):
@@ -39,8 +72,8 @@ def _describe(value: Any, seen: set[int]) -> Iterator[str]:
             if id(value) in seen:
                 return
             seen = seen | {id(value)}
-        for part in _parts(value):
-            yield from _describe(part, seen)
+        for part in parts(value):
+            yield from _describe(part, parts, seen)
 
 
 def _parts(value: Any) -> list[Any]:
@@ -56,7 +89,7 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, functools.partial):
         return [value.func, value.args, value.keywords]
     if isinstance(value, types.CodeType):
-        return [value.co_code, value.co_consts, value.co_names]
+        return _instructions(value)
     if isinstance(value, types.MethodType):
         return [value.__func__, getattr(value.__self__, "__dict__", None)]
     if isinstance(value, types.FunctionType):
@@ -72,3 +105,15 @@ def _parts(value: Any) -> list[Any]:
     if callable(value):
         return [type(value).__call__, getattr(value, "__dict__", None)]
     return []
+
+
+def _instructions(code: types.CodeType) -> list[Any]:
+    """Each operation with its operand, free of the positions that a docstring or comment moves."""
+    steps = [s for s in dis.get_instructions(code) if s.opname not in ("NOP", "EXTENDED_ARG")]
+
+    def operand(step: dis.Instruction) -> Any:
+        if step.opcode in (*dis.hasjrel, *dis.hasjabs):
+            return sum(other.offset < step.argval for other in steps)
+        return code.co_consts[step.arg or 0] if step.opcode in dis.hasconst else step.argval
+
+    return [code.co_varnames[: code.co_argcount], [(s.opname, operand(s)) for s in steps]]
