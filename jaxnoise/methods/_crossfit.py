@@ -9,10 +9,12 @@ import numpy as np
 
 from jaxnoise import losses
 from jaxnoise._errors import InputError
+from jaxnoise._messages import counted
 from jaxnoise._pytree import pytree
+from jaxnoise.methods._folds import assign_folds
 from jaxnoise.methods._interface import Batch, Epoch, Method, Network, Pass
 from jaxnoise.methods._noise_model import fit_noise_model, log_shares
-from jaxnoise.methods._settings import Setting, check, check_loss, mistake, warmup_epochs
+from jaxnoise.methods._settings import Setting, check, check_count, check_loss, warmup_epochs
 from jaxnoise.methods._terms import Step
 
 # From 0, because a higher start mutes the rare classes before they have been learnt.
@@ -65,8 +67,7 @@ class CrossFit(Method):
         check_loss(self)
         check(self, "[0, inf)", "jitter", schedulable=True)
         check(self, "(0, 1]", "warmup")
-        if type(self.folds) is not int or self.folds < 2:
-            raise mistake(self, "folds", "a whole number, at least 2")
+        check_count(self, "folds", 2)
 
     @property
     def networks(self) -> int:  # type: ignore[override]
@@ -77,13 +78,15 @@ class CrossFit(Method):
         return HeldOut(*jax.device_put([np.zeros(shape, np.float32) for shape in shapes]))
 
     def begin_epoch(self, state: HeldOut, epoch: Epoch) -> tuple[HeldOut, list[Pass]]:
-        # Dealt out class by class, so that every network sees its share of a rare one.
-        fold = np.argsort(np.argsort(epoch.labels, kind="stable")) % self.folds
+        fold = assign_folds(epoch.labels, epoch.groups, self.folds)
         members = [epoch.ids[fold[epoch.ids] == number] for number in range(self.folds)]
         widths = [part.stop - part.start for part in self._columns(epoch.batch_size)]
         if min(*widths, *map(len, members)) == 0:
+            given = counted(len(epoch.ids), "example")
+            if epoch.groups is not None:
+                given += f" that form {counted(len(np.unique(epoch.groups[epoch.ids])), 'group')},"
             raise InputError(
-                f"CrossFit cannot fill {self.folds} folds from {len(epoch.ids)} examples in "
+                f"CrossFit cannot fill {self.folds} folds from {given} in "
                 f"batches of {epoch.batch_size}; give it more of each, or name a loss"
             )
         parts = list(zip(members, widths, strict=True))

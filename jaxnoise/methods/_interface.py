@@ -68,6 +68,8 @@ class Epoch:
             evaluation mode, and gives ``[len(ids), K]``.
         groups: A number for every example, ``[N]``, if some belong together, as copies or one
             patient's rows do. A method that makes folds keeps each group in one fold.
+        guidance: Arrays that the audit hands to a method, such as what other models make of
+            each example. None in ordinary training.
     """
 
     number: int
@@ -79,6 +81,7 @@ class Epoch:
     rng: np.random.Generator
     logits: Callable[..., np.ndarray]
     groups: np.ndarray | None = None
+    guidance: Any = None
 
     def batches(
         self, ids: np.ndarray | None = None, *, size: int | None = None, steps: int | None = None

@@ -74,7 +74,8 @@ class NLNL(Method):
         check(self, "(0, 1]", "negative")
         check(self, "[0, 1]", "selective_negative", "selective_positive", "retrain", "threshold")
         check_switch(self, "fresh")
-        check_count(self, "negatives", "window")
+        check_count(self, "negatives")
+        check_count(self, "window")
         if sum(self._shares()) > 1 + 1e-6:
             raise InputError("NLNL's stages exceed the run; lower their shares to sum to 1 or less")
 

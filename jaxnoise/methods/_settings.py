@@ -9,6 +9,7 @@ from jax.typing import ArrayLike
 from jaxnoise import losses
 from jaxnoise._clock import is_scheduled
 from jaxnoise._errors import InputError
+from jaxnoise._ranges import Range, whole
 
 # A number, or a schedule that the trainer replaces by its value before ``objective`` runs.
 Setting: TypeAlias = ArrayLike | Any
@@ -32,11 +33,9 @@ def check(method: object, interval: str, *names: str, schedulable: bool = False)
             raise mistake(method, name, f"a number in {interval}")
 
 
-def check_count(method: object, *names: str) -> None:
-    for name in names:
-        value = getattr(method, name)
-        if type(value) is not int or value < 1:
-            raise mistake(method, name, "a whole number, at least 1")
+def check_count(method: object, name: str, least: int = 1) -> None:
+    what = f"{type(method).__name__}'s {name}"
+    vars(method)[name] = whole(what, getattr(method, name), Range(least))
 
 
 def check_switch(method: object, *names: str) -> None:
