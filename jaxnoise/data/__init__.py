@@ -4,8 +4,9 @@ from jaxnoise.data._dataset import Dataset, Splits
 from jaxnoise.data._load import load, load_like
 from jaxnoise.data._named import names
 from jaxnoise.data._schema import Schema
+from jaxnoise.data._standardize import standardize
 from jaxnoise.data._stream import ImageFiles
-from jaxnoise.data._transform import Transform, standardize
+from jaxnoise.data._transform import Transform
 
 __all__ = [
     "Dataset",

@@ -1,7 +1,7 @@
 """Augmentation and normalisation of a batch, on the device."""
 
-from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from numbers import Real
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,14 +9,12 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jaxnoise._errors import InputError
+from jaxnoise._messages import warn
 from jaxnoise._pytree import pytree
+from jaxnoise._ranges import NON_NEGATIVE, whole
 from jaxnoise.data._rand_augment import pixels_at, rand_augment, square
 
-if TYPE_CHECKING:
-    from jaxnoise.data._dataset import Dataset
-
-CHUNK_VALUES = 2**21
-STREAM_SAMPLE = 256
+WHILE_DECODING = ("resized_crop", "random_crop", "color_jitter")
 
 
 @pytree
@@ -57,9 +55,9 @@ class Transform:
             object.__setattr__(self, name, _statistic(name, getattr(self, name)))
         for name in ("crop_padding", "cutout"):
             value = getattr(self, name)
-            if not isinstance(value, Integral) or int(value) < 0:
-                raise InputError(f"transform.{name} is {value!r}; give a count of pixels, from 0")
-        for name in ("flip", "rand_augment", "resized_crop", "random_crop", "color_jitter"):
+            value = int(value) if isinstance(value, bool) else value  # False turns it off.
+            object.__setattr__(self, name, whole(f"transform.{name}", value, NON_NEGATIVE))
+        for name in ("flip", "rand_augment", *WHILE_DECODING):
             if getattr(self, name) not in (True, False):
                 raise InputError(f"transform.{name} is {getattr(self, name)!r}; give true or false")
         for name in ("rotate", "noise"):
@@ -145,6 +143,16 @@ class Transform:
             raise InputError(f"transform.noise needs real inputs, not {x.dtype}; turn it off")
 
 
+def warn_of_unused_augmentations(transform: Transform, inputs: object) -> None:
+    """Call it when training starts: images in memory are never decoded, so some are skipped."""
+    unused = [name for name in WHILE_DECODING if getattr(transform, name)]
+    if unused and isinstance(inputs, np.ndarray):
+        warn(
+            f"these inputs are in memory, so the transform's {' and '.join(unused)} will be "
+            "skipped; stream the image files (data.stream = true), or use crop_padding and flip"
+        )
+
+
 def _statistic(name: str, value: Any) -> Any:
     if value is None or isinstance(value, jax.core.Tracer):
         return value
@@ -154,34 +162,3 @@ def _statistic(name: str, value: Any) -> Any:
         kind = "positive" if name == "std" else "finite"
         raise InputError(f"transform.{name} must be {kind} numbers, one per channel or feature")
     return array.astype(np.float32)
-
-
-def standardize(dataset: "Dataset") -> Transform:
-    """The transform that gives each channel or feature mean 0 and standard deviation 1.
-
-    A constant feature is only centred. A streamed set is measured on 256 of its images.
-    """
-    inputs: Any = dataset.inputs
-    if isinstance(inputs, np.ndarray):
-        step = max(1, CHUNK_VALUES // inputs[0].size)
-        chunks = (inputs[start : start + step] for start in range(0, len(inputs), step))
-    else:
-        size = min(STREAM_SAMPLE, len(inputs))
-        sample = np.random.default_rng(0).choice(len(inputs), size, replace=False)
-        chunks = inputs.batches(sample[: size - size % min(size, 16)].reshape(-1, min(size, 16)))
-
-    count, total, squares, origin = 0, 0.0, 0.0, None
-    for chunk in chunks:
-        features = chunk.shape[-1] if chunk.ndim > 1 else 1
-        rows = np.ascontiguousarray(chunk.reshape(-1, features).T).astype(np.float64)
-        # Measured from one of the values, a large offset costs no precision.
-        origin = rows[:, 0].copy() if origin is None else origin
-        rows -= origin[:, None]
-        count += rows.shape[1]
-        total += rows.sum(1)
-        squares += np.einsum("fn,fn->f", rows, rows)
-    std = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
-    mean = origin + total / count  # type: ignore[operator]
-    unit = 255 if len(inputs.shape) == 4 and inputs.dtype == np.uint8 else 1
-    varies = std > np.finfo(np.float32).eps * np.abs(mean) + np.finfo(np.float32).tiny
-    return Transform(mean=mean / unit, std=np.where(varies, std / unit, 1.0))

@@ -13,7 +13,7 @@ from jaxnoise.methods._settings import Setting, check, check_choice, warmup_epoc
 from jaxnoise.methods._terms import Step, draw_mix, prior_penalty
 
 
-class NoiseModel(NamedTuple):
+class NoiseTable(NamedTuple):
     low: jax.Array
     high: jax.Array
     table: jax.Array  # The probability of a wrong label, for losses from low to high.
@@ -45,18 +45,18 @@ class MCorrection(Method):
         check(self, "[0, inf)", "prior_weight", schedulable=True)
         check_choice(self, "bootstrap", "hard", "soft")
 
-    def init(self, labels: jax.Array, num_classes: int) -> NoiseModel:
-        return NoiseModel(jnp.float32(0), jnp.float32(1), jnp.zeros(TABLE_SIZE, jnp.float32))
+    def init(self, labels: jax.Array, num_classes: int) -> NoiseTable:
+        return NoiseTable(jnp.float32(0), jnp.float32(1), jnp.zeros(TABLE_SIZE, jnp.float32))
 
-    def begin_epoch(self, state: NoiseModel, epoch: Epoch) -> tuple[NoiseModel, list[Pass]]:
+    def begin_epoch(self, state: NoiseTable, epoch: Epoch) -> tuple[NoiseTable, list[Pass]]:
         if epoch.number < warmup_epochs(self.warmup, epoch.total):
             return state, [Pass((epoch.batches(),), phase="warmup")]
         scores = cross_entropies(epoch.logits(0, augment=True), epoch.labels[epoch.ids])
-        state = NoiseModel(*(jnp.asarray(part, jnp.float32) for part in noise_table(scores)))
+        state = NoiseTable(*(jnp.asarray(part, jnp.float32) for part in noise_table(scores)))
         return state, [Pass((epoch.batches(),))]
 
     def objective(
-        self, nets: tuple[Network, ...], state: NoiseModel, batch: Batch, key: jax.Array, phase: str
+        self, nets: tuple[Network, ...], state: NoiseTable, batch: Batch, key: jax.Array, phase: str
     ) -> Step:
         inputs = batch.views[0]
         mix = draw_mix(key, len(inputs), self.alpha, self.alpha)

@@ -1,7 +1,8 @@
 """From whatever the user calls a model to a Model."""
 
 import dataclasses
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias, Union
 
 import flax.linen as nn
 
@@ -11,10 +12,13 @@ from jaxnoise.models._layers import BuiltInNetwork
 from jaxnoise.models._linen import BuiltInModel, LinenModel
 from jaxnoise.models._registry import MAKERS
 
-__all__ = ["Model", "as_model"]
+if TYPE_CHECKING:
+    from flax import nnx  # Slow to import, so left until a model needs it.
+
+ModelLike: TypeAlias = Union[nn.Module, "nnx.Module", Callable[..., "nnx.Module"], Model]
 
 
-def as_model(module: Any, axis_name: str | None = None) -> Model:
+def as_model(module: ModelLike, axis_name: str | None = None) -> Model:
     """Adapt a linen module, an nnx module, or a function from ``rngs`` to an nnx module.
 
     With ``axis_name``, batch norm takes its statistics over that mapped axis too.

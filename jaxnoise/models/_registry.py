@@ -3,12 +3,13 @@
 import inspect
 import os
 from collections.abc import Callable, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import flax.linen as nn
 
 from jaxnoise._errors import InputError, lookup, unknown
+from jaxnoise._ranges import COUNT, whole
 from jaxnoise.models._initializers import SCHEMES
 from jaxnoise.models._layers import BuiltInNetwork
 from jaxnoise.models._resnet import ResNet
@@ -28,7 +29,7 @@ def mlp(
     """Dense ReLU layers on the flattened input; linear if hidden is empty."""
     if not isinstance(hidden, list | tuple):
         raise InputError(f"model.hidden is {hidden!r}; give a list of widths, such as [128, 128]")
-    widths = tuple(_count("each of model.hidden", width) for width in hidden)
+    widths = tuple(whole("each of model.hidden", width, COUNT) for width in hidden)
     return MLP(*_common("mlp", num_classes, init, dtype), hidden=widths, dropout=_rate(dropout))
 
 
@@ -170,7 +171,7 @@ def _common(name: str, num_classes: int, init: str, dtype: Any) -> tuple[str, in
     dtype = getattr(dtype, "__name__", dtype)  # jnp.bfloat16 serves as its name.
     return (
         name,
-        _count("num_classes", num_classes),
+        whole("num_classes", num_classes, COUNT),
         _choice("init", init, tuple(SCHEMES)),
         None if dtype is None else _choice("dtype", dtype, ("float32", "bfloat16")),
     )
@@ -194,7 +195,7 @@ def _resnet(
         block=block,
         depths=depths,
         stem=stem,
-        width=_count("model.width", width),
+        width=whole("model.width", width, COUNT),
         pretrained=pretrained if isinstance(pretrained, bool) else os.fspath(pretrained),
     )
 
@@ -203,12 +204,6 @@ def _choice(option: str, value: Any, choices: tuple[str, ...]) -> str:
     if value not in choices:
         raise unknown(f"model.{option}", value, choices)
     return str(value)
-
-
-def _count(what: str, value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{what} must be a whole number of at least 1, not {value!r}")
-    return int(value)
 
 
 def _rate(value: Any) -> float:

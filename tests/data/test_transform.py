@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 from jaxnoise import data
 from jaxnoise._errors import InputError
-from jaxnoise.data import Transform, _transform
+from jaxnoise.data import Transform, _standardize
 from jaxnoise.data._rand_augment import OPERATIONS, operate
 
 KEY = jax.random.key(0)
@@ -132,7 +132,7 @@ def dataset(x):
 
 
 def test_standardize_measures_each_channel_over_all_chunks(monkeypatch):
-    monkeypatch.setattr(_transform, "CHUNK_VALUES", 200)
+    monkeypatch.setattr(_standardize, "CHUNK_VALUES", 200)
     x = pixels(11, 5, 4, 3) // np.uint8([1, 2, 4])
     transform = data.standardize(dataset(x))
     np.testing.assert_allclose(transform.mean, x.mean((0, 1, 2)) / 255, rtol=1e-6)
@@ -159,7 +159,7 @@ def test_standardize_reads_a_streamed_set(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "x", "message"),
     [
-        ({"crop_padding": -1}, pixels(1, 4, 4, 3), "count of pixels"),
+        ({"crop_padding": -1}, pixels(1, 4, 4, 3), "at least 0"),
         ({"rotate": "a lot"}, pixels(1, 4, 4, 3), "give a number"),
         ({"flip": "no"}, pixels(1, 4, 4, 3), "true or false"),
         ({"std": [1, 0, 1]}, pixels(1, 4, 4, 3), "positive"),
@@ -172,3 +172,10 @@ def test_standardize_reads_a_streamed_set(tmp_path):
 def test_mistakes_are_named(settings, x, message):
     with pytest.raises(InputError, match=message):
         Transform(**settings)(x, KEY)
+
+
+def test_augmentations_that_images_in_memory_cannot_get_are_named():
+    with pytest.warns(DataWarning, match="resized_crop and color_jitter will be skipped"):
+        warn_of_unused_augmentations(
+            Transform(resized_crop=True, color_jitter=True), pixels(1, 4, 4, 3)
+        )

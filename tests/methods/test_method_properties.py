@@ -10,7 +10,7 @@ from scipy.stats import entropy
 from jaxnoise import losses, methods
 from jaxnoise._clock import Clock, resolve
 from jaxnoise.methods import _dividemix, _mixtures, _nlnl, _small_loss, _terms
-from jaxnoise.methods._m_correction import NoiseModel
+from jaxnoise.methods._m_correction import NoiseTable
 from tests.methods.harness import (
     batch,
     close,
@@ -318,7 +318,7 @@ def test_the_prior_penalty_is_zero_only_for_a_uniform_mean():
 
 
 def test_losses_above_the_range_share_one_probability():
-    model = NoiseModel(1.0, 3.0, jnp.linspace(0, 1, 100))
+    model = NoiseTable(1.0, 3.0, jnp.linspace(0, 1, 100))
     np.testing.assert_array_equal(model(jnp.array([0.0, 3.1, 8.0, 1e30])), [0, 1, 1, 1])
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from jaxnoise import methods, schedules
 from jaxnoise.methods import _gjs, _mixtures, _nlnl
-from jaxnoise.methods._m_correction import NoiseModel
+from jaxnoise.methods._m_correction import NoiseTable
 from tests.methods.harness import (
     batch,
     close,
@@ -204,13 +204,13 @@ def test_m_correction_mixture(case):
     low, high, table = _mixtures.noise_table(scores)
     close([low, high], [want["lo"], want["hi"]], 1e-7, 1e-9)
     close(table, want["table"], 1e-7, 1e-9)
-    close(NoiseModel(low, high, jnp.asarray(table))(jnp.asarray(scores)), want["noisy_prob"])
+    close(NoiseTable(low, high, jnp.asarray(table))(jnp.asarray(scores)), want["noisy_prob"])
 
 
 @cases("mcorrection_step")
 def test_m_correction_step(hyper, given, want, monkeypatch):
     method = methods.MCorrection(bootstrap=hyper["bootstrap"], prior_weight=hyper["eta"])
-    state = NoiseModel(given["lo"], given["hi"], given["table"])
+    state = NoiseTable(given["lo"], given["hi"], given["table"])
     fix_mixes(monkeypatch, (given["lam"], given["perm"]))
     _, metrics = check_on_weights(method, state, batch(given["labels"], given["x"]), given, want)
     close(metrics["selected"], 1 - np.mean(want["noisy_prob"]))
