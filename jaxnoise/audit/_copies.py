@@ -1,0 +1,193 @@
+"""Copies and near copies: rows that are closer than independent examples would come by chance.
+
+Nothing here knows what the features measure. A row's copies are the rows that are
+
+- at most half as far from it as everything else is,
+- too close for chance, given how many dimensions the data fills, and
+- too close for chance, given how often each column's values recur.
+
+The last is what spares a table of a few categories, in which equal rows are natural.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxnoise.audit._neighbours import Nearest, Neighbours, chunks, sample
+
+NEARER = 0.5
+# The share of the rows called copies that may be coincidences.
+FALSE_DISCOVERY_RATE = 0.01
+_ROWS_COMPARED = 8
+
+
+class Copies(NamedTuple):
+    """Positions of rows. -1 stands for none."""
+
+    copy_of: np.ndarray  # [N]: the first of the row's group of copies, which may be the row.
+    conflicting: np.ndarray  # [N], bool: whether that group has several labels.
+    in_test: np.ndarray  # [N]: the first test row that copies the row.
+    in_train: np.ndarray  # [test rows]: a training row that the test row copies.
+
+
+def find_copies(near: Neighbours, labels: np.ndarray) -> Copies:
+    """Group the training rows that copy each other, and match test rows to those they copy."""
+    count, tests = len(labels), 0 if near.test is None else len(near.test.index)
+    group, in_train = np.arange(count), np.full(tests, -1)
+    # With fewer distinct rows than each has repeats, they are values that recur, and not copies.
+    if len(near.distinct) ** 2 > count and near.index.shape[1] >= 2:
+        chance = _Chance(near)
+        group = _groups(near, labels, chance)
+        if near.test is not None and near.test_points is not None:
+            in_train = _copied_rows(near.test, near.test_points, group, chance)
+
+    several = np.bincount(group, minlength=count)[group] > 1
+    conflicting = np.bincount(group, labels != labels[group], count)[group] > 0
+    leaked = np.flatnonzero(in_train >= 0)[::-1]  # Backwards, so that the first is written last.
+    in_test = np.full(count, -1)
+    in_test[group[in_train[leaked]]] = leaked
+    return Copies(np.where(several, group, -1), conflicting, in_test[group], in_train)
+
+
+def fold_groups(copies: Copies, labels: np.ndarray, given: np.ndarray | None = None) -> np.ndarray:
+    """Number the sets of rows that must share a fold: copies, and the user's own groups.
+
+    The user's groups always hold. Copies join them only while the result stays small: a blank
+    image in every patient's file must not make one patient of them all.
+    """
+    count = len(labels)
+    given = np.arange(count) if given is None else np.unique(given, return_inverse=True)[1]
+    size, leader = np.bincount(given).tolist(), list(range(given.max() + 1))
+    largest = max(count // 10, 2 * max(size))
+
+    def find(group: int) -> int:
+        while leader[group] != group:
+            leader[group] = leader[leader[group]]
+            group = leader[group]
+        return group
+
+    first = np.where(copies.copy_of >= 0, copies.copy_of, np.arange(count))
+    rows = np.flatnonzero((first != np.arange(count)) & ~_holds_a_class(first, labels))
+    # Small groups of copies go first, since the large ones are what would chain.
+    rows = rows[np.argsort(np.bincount(first)[first[rows]], kind="stable")]
+    for one, other in zip(given[first[rows]].tolist(), given[rows].tolist(), strict=True):
+        one, other = find(one), find(other)
+        if one != other and size[one] + size[other] <= largest:
+            leader[other] = one
+            size[one] += size[other]
+    return np.unique([find(group) for group in given.tolist()], return_inverse=True)[1]
+
+
+class _Chance:
+    """How often an independent example would fall as close to a row as its supposed copy does."""
+
+    def __init__(self, near: Neighbours) -> None:
+        self._points = near.points
+        self._columns = np.sort(near.points[sample(len(near.points))].T, axis=1)
+        # The outer half of the lists lies beyond any copies.
+        outer = near.distance[near.distinct, (near.index.shape[1] - 1) // 2 :]
+        outer = np.maximum(outer, np.finfo(np.float32).tiny)
+        self._usual = np.median(outer[:, 0])
+        # Neighbours within r grow in number as r ** dimension (Levina and Bickel, 2004).
+        growth = math.log(near.index.shape[1] / ((near.index.shape[1] + 1) // 2))
+        widening = float(np.median(np.log(outer[:, -1]) - np.log(outer[:, 0])))
+        self._dimension = min(growth / max(widening, 1e-6), near.points.shape[1])
+
+    def copies(self, points: np.ndarray, lists: Nearest, equalled: np.ndarray) -> np.ndarray:
+        """How many of each list's leading rows are copies of its point.
+
+        A point that is ``equalled`` has a copy beside its list. For it, 0 means that this equal
+        row is its only copy. -1 means that a point has none.
+        """
+        index, distance = lists
+        inner = np.concatenate([np.where(equalled, 0, np.inf)[:, None], distance[:, :-1]], axis=1)
+        # Two strange rows are far from all the others without being alike: hence the cap.
+        ratio = inner / np.clip(distance, np.finfo(np.float32).tiny, self._usual)
+        found = np.full(len(points), -1)
+        untried = ratio <= NEARER
+        # A list can have several gaps, as when one copy is exact and another is resized.
+        while len(rows := np.flatnonzero(untried.any(1))):
+            gap = untried[rows].argmax(1)
+            untried[rows, gap] = False
+            by_columns = np.concatenate(
+                [
+                    self._by_columns(points[rows[part]], index[rows[part]], gap[part])
+                    for part in chunks(len(rows), points.shape[1] * _ROWS_COMPARED)
+                ]
+            )
+            chance = np.maximum(by_columns, ratio[rows, gap] ** self._dimension)
+            real = _discoveries(chance, len(points))
+            found[rows[real]] = gap[real]
+        return found
+
+    def _by_columns(self, points: np.ndarray, index: np.ndarray, gap: np.ndarray) -> np.ndarray:
+        """The number of rows expected to match each point, in every column, as its copy does."""
+        rows = np.arange(len(points))
+        copy = np.where(gap[:, None] > 0, self._points[index[rows, gap - 1]], points)
+        reach = np.abs(copy - points)
+        low, high = np.minimum(points - reach, copy).T, np.maximum(points + reach, copy).T
+        within = [
+            column.searchsorted(upto, "right") - column.searchsorted(start, "left")
+            for column, start, upto in zip(self._columns, low, high, strict=True)
+        ]
+        log_share = np.log(np.maximum(np.transpose(within), 1) / self._columns.shape[1])
+        expected = len(self._points) * np.exp(log_share.sum(1))
+        # Columns depend on each other, so a match is likelier than that. Each row just outside the
+        # gap would have matched, had it differed only by a new draw of the columns that part them.
+        for step in range(_ROWS_COMPARED):
+            there = gap + step < index.shape[1]
+            other = self._points[index[rows, np.where(there, gap + step, 0)]]
+            expected += there * np.exp((log_share * (np.abs(other - points) > reach)).sum(1))
+        return expected
+
+
+def _groups(near: Neighbours, labels: np.ndarray, chance: _Chance) -> np.ndarray:
+    """The first row of each row's group of copies, or the row itself."""
+    count, rows = len(labels), near.distinct
+    lists = Nearest(near.index[rows], near.distance[rows])
+    points = near.points if len(rows) == count else near.points[rows]
+    inside = chance.copies(points, lists, np.bincount(near.first)[rows] > 1)
+
+    # Each row follows the first of those within its gap that have it within their own. Following
+    # goes one step only, so a slow drift from frame to frame cannot chain into one group.
+    radius = np.full(count, -1.0, np.float32)
+    radius[rows] = np.where(inside > 0, lists.distance[np.arange(len(rows)), inside - 1], -1)
+    mutual = (lists.distance <= radius[rows, None]) & (lists.distance <= radius[lists.index])
+    leader = np.arange(count)
+    leader[rows] = np.minimum(rows, np.where(mutual, lists.index, count).min(1))
+    leader = np.where(leader[leader] == leader, leader, np.arange(count))
+
+    copied = np.zeros(count, bool)
+    copied[rows] = inside >= 0
+    equal = np.where(copied[near.first], near.first, np.arange(count))
+    return np.where(_holds_a_class(leader[equal], labels), equal, leader[equal])
+
+
+def _copied_rows(
+    lists: Nearest, points: np.ndarray, group: np.ndarray, chance: _Chance
+) -> np.ndarray:
+    inside = chance.copies(points, lists, np.zeros(len(points), bool))
+    nearest = lists.index[:, 0]
+    # Several rows within the gap must copy each other too, or they are only a small, tight class.
+    last = lists.index[np.arange(len(points)), np.maximum(inside - 1, 0)]
+    alone = lists.distance[:, 0] <= NEARER * lists.distance[:, 1]
+    return np.where((inside > 0) & (alone | (group[last] == group[nearest])), nearest, -1)
+
+
+def _holds_a_class(group: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Whether each row's group has most of some class, as five photos of one face may."""
+    _, pair, shared = np.unique(
+        group.astype(np.int64) * (labels.max() + 1) + labels,
+        return_inverse=True,
+        return_counts=True,
+    )
+    most = (shared[pair] > 1) & (2 * shared[pair] > np.bincount(labels)[labels])
+    return np.bincount(group, most)[group] > 0
+
+
+def _discoveries(chance: np.ndarray, tested: int) -> np.ndarray:
+    """Which chances are too small to be luck among so many (Benjamini and Hochberg, 1995)."""
+    ordered = np.sort(chance)
+    passed = ordered[ordered <= FALSE_DISCOVERY_RATE * np.arange(1, len(chance) + 1) / tested]
+    return chance <= passed.max(initial=-1)

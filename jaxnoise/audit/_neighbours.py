@@ -1,0 +1,159 @@
+"""Each example's nearest neighbours: the one search that every part of the audit reads."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+# Comparing every pair is faster than building a search graph up to about this many rows.
+LARGEST_EXACT_SEARCH = 16_000
+_CELLS_AT_ONCE = 2**21
+_SAMPLE_ROWS = 4096
+
+
+class Nearest(NamedTuple):
+    index: np.ndarray  # int32 [rows, k]: training rows, the nearest first.
+    distance: np.ndarray  # float32 [rows, k]
+
+
+class Neighbours(NamedTuple):
+    """Equal rows count once, so that a thousand blank images cannot fill everybody's list.
+
+    A list names only the first of several equal rows, and no training row's list has its equals.
+    """
+
+    index: np.ndarray  # int32 [N, k], the nearest first.
+    distance: np.ndarray  # float32 [N, k]
+    first: np.ndarray  # int32 [N]: the first row that equals this one, which is mostly itself.
+    points: np.ndarray  # float32 [N, D]: what the distances were measured between.
+    test: Nearest | None = None
+    test_points: np.ndarray | None = None
+
+    @property
+    def distinct(self) -> np.ndarray:
+        """The rows that equal no earlier row."""
+        return np.flatnonzero(self.first == np.arange(len(self.first)))
+
+
+def search(
+    features: np.ndarray, k: int = 32, *, by_angle: bool = False, test: np.ndarray | None = None
+) -> Neighbours:
+    """Find each row's neighbours. The same features always give the same result.
+
+    Args:
+        features: Finite numbers, ``[N, ...]``, scaled so that Euclidean distance makes sense.
+        k: How many neighbours. There are fewer if there are too few distinct rows.
+        by_angle: Compare directions from the centre, as suits an encoder's output.
+        test: Test features, for which to find the nearest training rows as well.
+    """
+    features = features.reshape(len(features), -1)
+    # The median, because one wild cell would drag a mean so far that float32 loses the rest.
+    centre = np.median(features[sample(len(features))], axis=0)
+    points = _points(features, centre, by_angle)
+    seen: dict[bytes, int] = {}
+    first = np.array([seen.setdefault(_digest(p), row) for row, p in enumerate(points)], np.int32)
+    distinct, position = np.unique(first, return_inverse=True)
+    k = min(k, len(distinct) - 1)
+    finder = (_AllPairs if len(distinct) <= LARGEST_EXACT_SEARCH else _Graph)(points, distinct)
+
+    found = _nearest(finder, points, distinct, k + 1, equals=distinct)
+    index, distance = found.index[position, 1:], found.distance[position, 1:]
+    if test is None:
+        return Neighbours(index, distance, first, points)
+    queries = _points(test.reshape(len(test), points.shape[1]), centre, by_angle)
+    equals = np.array([seen.get(_digest(query), -1) for query in queries], np.int32)
+    found = _nearest(finder, queries, np.arange(len(queries)), k + 1, equals)
+    return Neighbours(index, distance, first, points, found, queries)
+
+
+def sample(rows: int) -> np.ndarray:
+    """Enough rows to measure a column's spread, the same on every call."""
+    if rows <= _SAMPLE_ROWS:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False))
+
+
+def chunks(rows: int, cells_per_row: int) -> Iterator[slice]:
+    """Runs of rows that are short enough for their temporary arrays to stay small."""
+    step = math.ceil(_CELLS_AT_ONCE / max(cells_per_row, 1))
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+class _AllPairs:
+    def __init__(self, points: np.ndarray, rows: np.ndarray) -> None:
+        self.points, self.rows = points, rows
+        self._targets = points if len(rows) == len(points) else points[rows]
+        self._half_squares = np.einsum("nd,nd->n", self._targets, self._targets) / 2
+
+    def candidates(self, queries: np.ndarray, k: int) -> np.ndarray:
+        found = np.empty((len(queries), k), np.int32)
+        for part in chunks(len(queries), len(self.rows)):
+            # This orders the targets as their distances do, with one matrix product.
+            order = queries[part] @ self._targets.T
+            np.subtract(self._half_squares, order, out=order)
+            found[part] = self.rows[np.argpartition(order, k - 1, axis=1)[:, :k]]
+        return found
+
+
+class _Graph:
+    """USearch's HNSW graph (Malkov and Yashunin, 2018). It misses a few of the far neighbours."""
+
+    def __init__(self, points: np.ndarray, rows: np.ndarray) -> None:
+        from usearch.index import Index
+
+        self.points, self.rows = points, rows
+        # Half the bits are plenty to tell wide rows apart, and halve the graph's memory.
+        dtype = "bf16" if points.shape[1] >= 64 else "f32"
+        self._index = Index(ndim=points.shape[1], metric="l2sq", dtype=dtype, expansion_add=64)
+        # Rows that come sorted by class make a worse graph, and threads a different one each time.
+        shuffled = np.random.default_rng(0).permutation(rows)
+        for part in chunks(len(rows), points.shape[1]):
+            self._index.add(shuffled[part], points[shuffled[part]], threads=1)
+
+    def candidates(self, queries: np.ndarray, k: int) -> np.ndarray:
+        # USearch answers a single query in another form, so there are always at least two.
+        matches = self._index.search(np.concatenate([queries, queries[:1]]), k)
+        found = matches.keys[:-1].astype(np.int32)
+        if (short := matches.counts[:-1] < k).any():
+            found[short] = _AllPairs(self.points, self.rows).candidates(queries[short], k)
+        return found
+
+
+def _nearest(
+    finder: _AllPairs | _Graph, queries: np.ndarray, rows: np.ndarray, k: int, equals: np.ndarray
+) -> Nearest:
+    """The neighbours of ``queries[rows]``. A row named in ``equals`` always comes first."""
+    index = np.empty((len(rows), k), np.int32)
+    distance = np.empty((len(rows), k), np.float32)
+    for part in chunks(len(rows), max(queries.shape[1], k) * 4):
+        asked, equal = queries[rows[part]], equals[part]
+        found = finder.candidates(asked, k)
+        # Both finders round too coarsely to tell a copy from a near copy, so measure again.
+        gaps = np.stack([_lengths(finder.points[column] - asked) for column in found.T], axis=1)
+        missed = np.flatnonzero((equal >= 0) & (found != equal[:, None]).all(1))
+        found[missed, gaps[missed].argmax(1)] = equal[missed]
+        gaps[found == equal[:, None]] = -1
+        order = np.lexsort((found, gaps))
+        index[part] = np.take_along_axis(found, order, 1)
+        distance[part] = np.take_along_axis(gaps, order, 1).clip(0)
+    return Nearest(index, distance)
+
+
+def _points(features: np.ndarray, centre: np.ndarray, by_angle: bool) -> np.ndarray:
+    points = np.empty(features.shape, np.float32)
+    for part in chunks(*features.shape):
+        points[part] = features[part] - centre
+        if by_angle:
+            points[part] /= np.maximum(_lengths(points[part]), np.finfo(np.float32).tiny)[:, None]
+    points += 0.0  # Turns -0.0 into 0.0, which has other bytes.
+    return points
+
+
+def _lengths(rows: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("nd,nd->n", rows, rows))
+
+
+def _digest(point: np.ndarray) -> bytes:
+    return hashlib.blake2b(point.data, digest_size=16).digest()
