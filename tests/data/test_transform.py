@@ -4,9 +4,10 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 from jaxnoise import data
-from jaxnoise._errors import InputError
+from jaxnoise._errors import DataWarning, InputError
 from jaxnoise.data import Transform, _standardize
 from jaxnoise.data._rand_augment import OPERATIONS, operate
+from jaxnoise.data._transform import warn_of_unused_augmentations
 
 KEY = jax.random.key(0)
 call = jax.jit(lambda transform, x, key=None: transform(x, key))
