@@ -14,6 +14,7 @@ from jaxnoise._messages import listed, one_line
 from jaxnoise.data._labels import as_labels
 from jaxnoise.data._schema import Schema
 from jaxnoise.data._source import Examples, Source
+from jaxnoise.data._table import Table, from_strings
 
 MAX_UNPACKED_BYTES = 32 * 2**30
 
@@ -21,6 +22,20 @@ _DAMAGE = (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib
 
 
 def from_arrays(inputs: object, labels: object, origin: str) -> Examples:
+    array = _as_text(inputs, origin) or _as_array(inputs, origin)
+    values = None if labels is None else labels_for(len(array), labels, origin)
+    return Examples(origin, array, values, np.arange(len(array)))
+
+
+def _as_text(inputs: object, origin: str) -> Table | None:
+    if isinstance(inputs, np.ndarray) and inputs.ndim == 1 and inputs.dtype.kind in "OUT":
+        inputs = inputs.tolist()
+    if isinstance(inputs, list | tuple) and any(isinstance(value, str) for value in inputs):
+        return from_strings(inputs, origin)
+    return None
+
+
+def _as_array(inputs: object, origin: str) -> np.ndarray:
     try:
         array = np.asarray(inputs.toarray() if hasattr(inputs, "toarray") else inputs)
     except ValueError:
@@ -28,10 +43,9 @@ def from_arrays(inputs: object, labels: object, origin: str) -> Examples:
     if array.ndim == 0:
         raise InputError(
             f"cannot read data from a value of type {type(inputs).__name__}; give a name, a path, "
-            "a DataFrame or a pair (inputs, labels) of arrays"
+            "a DataFrame or a pair (inputs, labels)"
         )
-    values = None if labels is None else labels_for(len(array), labels, origin)
-    return Examples(origin, array, values, np.arange(len(array)))
+    return array
 
 
 def labels_for(count: int, labels: object, origin: str) -> np.ndarray:

@@ -14,7 +14,7 @@ from jaxnoise.data._table import Table, fold, texts
 MAX_CATEGORIES = 100
 _NUMERIC_SHARE = 0.9
 _FEW_VALUES = 20
-_EMPTY = {
+MISSING = {
     "", "na", "n/a", "nan", "null", "none", "?", "-", ".", "\u2013", "\u2014", "inf", "-inf",
     "infinity", "-infinity", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
 }  # fmt: skip
@@ -47,11 +47,11 @@ def _decimal_mark(cells: np.ndarray) -> str | None:
     return None
 
 
-class _Numbers:
+class Numbers:
     """Reads a table's columns as float64, with NaN for what is not a number."""
 
-    def __init__(self, table: Table, origin: str) -> None:
-        self._table, self._origin = table, origin
+    def __init__(self, table: Table) -> None:
+        self._table, self._origin = table, table.origin
         self._marks = {name: _decimal_mark(cells) for name, cells in table.columns.items()}
         marks = set(self._marks.values()) - {None}
         self._common_mark = marks.pop() if len(marks) == 1 else None
@@ -61,6 +61,10 @@ class _Numbers:
 
     def read(self, name: str, usual_mark: str | None = None) -> np.ndarray:
         cells, mark = self._table.columns[name], self.mark(name) or usual_mark
+        if cells.ndim > 1:
+            return np.full(len(cells), np.nan)
+        if cells.dtype.kind == "M":
+            return np.where(np.isnat(cells), np.nan, cells.astype(np.float64))
         try:
             if mark == "," and cells.dtype == object:
                 values = self._parse(name, mark)
@@ -96,43 +100,56 @@ def _categories(cells: np.ndarray) -> list[str]:
     return [folded[cell] for cell in written]
 
 
-def _strays(cells: np.ndarray, values: np.ndarray) -> list[str]:
+def strays(cells: np.ndarray, values: np.ndarray) -> list[str]:
     """The cells that are neither numbers nor empty."""
-    return [cell for cell in _categories(cells[np.isnan(values)]) if cell not in _EMPTY]
+    return [cell for cell in _categories(cells[np.isnan(values)]) if cell not in MISSING]
 
 
-def fit_columns(table: Table, origin: str) -> tuple[Column, ...]:
-    """Decides how each column is encoded, and names those that are left out."""
-    numbers, columns, left_out = _Numbers(table, origin), [], []
+def is_numeric(cells: np.ndarray, values: np.ndarray) -> bool:
+    """Whether nearly all of the filled cells are numbers. ``values`` are what ``Numbers`` read."""
+    known = np.count_nonzero(~np.isnan(values))
+    return cells.dtype != bool and known >= _NUMERIC_SHARE * (known + len(strays(cells, values)))
+
+
+def fit_columns(table: Table, notes: list[str]) -> tuple[Column, ...]:
+    """Decides how each column is encoded. What the user should know is added to ``notes``."""
+    numbers, columns, useless, unencoded = Numbers(table), [], [], []
     for name, cells in table.columns.items():
+        if cells.ndim > 1:
+            unencoded.append(f"{name!r} (lists of numbers)")
+            continue
         values = numbers.read(name)
-        known = values[~np.isnan(values)]
-        strays = _strays(cells, values)
-        if not len(known) and not strays:
-            left_out.append(f"{name!r} (empty)")
-        elif cells.dtype == bool or len(known) < _NUMERIC_SHARE * (len(known) + len(strays)):
+        known, words = values[~np.isnan(values)], strays(cells, values)
+        if not len(known) and not words:
+            useless.append(f"{name!r} (empty)")
+        elif not is_numeric(cells, values):
             counts = collections.Counter(filter(None, _categories(cells)))
             if len(counts) > max(_FEW_VALUES, counts.total() / 2):
-                left_out.append(f"{name!r} (text that differs in most rows)")
+                unencoded.append(f"{name!r} (text that differs in most rows)")
                 continue
-            if cells.dtype != bool and len(known) > len(strays):
-                warn(
-                    f"{origin}: column {name!r} is read as categories, because of cells such as "
-                    f"{strays[0]!r}; empty them if it should be numeric"
+            if cells.dtype != bool and len(known) > len(words):
+                notes.append(
+                    f"{table.origin}: column {name!r} is read as categories, because of cells "
+                    f"such as {words[0]!r}; empty them if it should be numeric"
                 )
             common = sorted(counts, key=lambda value: (-counts[value], value))[:MAX_CATEGORIES]
             columns.append(Column(name, categories=tuple(sorted(common))))
         elif name.startswith(("Unnamed: 0", "__index_level_")) and _is_index(values):
-            left_out.append(f"{name!r} (row numbers)")
+            useless.append(f"{name!r} (row numbers)")
         else:
             columns.append(Column(name, fill=float(np.median(known)), mark=numbers.mark(name)))
-    if not columns:
-        reason = f"only {listed(left_out)}" if left_out else "none besides the label and id"
+    if not columns and not unencoded:
+        reason = f"only {listed(useless)}" if useless else "none besides the label and id"
         raise InputError(
-            f"{origin} has no feature columns: {reason}; add numbers, categories or image paths"
+            f"{table.origin} has no feature columns: {reason}; add numbers, categories, text or "
+            "image paths"
         )
-    if left_out:
-        warn(f"{origin}: left out {counted(len(left_out), 'column')}: {listed(left_out)}")
+    if left_out := useless + unencoded:
+        unless = "; text and lists are used when jaxnoise chooses the model" if unencoded else ""
+        notes.append(
+            f"{table.origin}: the inputs left out {counted(len(left_out), 'column')}: "
+            f"{listed(left_out)}{unless}"
+        )
     return tuple(columns)
 
 
@@ -140,23 +157,19 @@ def _is_index(values: np.ndarray) -> bool:
     return len(np.unique(values)) == len(values) and bool((values % 1 == 0).all())
 
 
-def encode(table: Table, columns: tuple[Column, ...], origin: str, ids: np.ndarray) -> np.ndarray:
+def encode(
+    table: Table, columns: tuple[Column, ...], ids: np.ndarray, notes: list[str]
+) -> np.ndarray:
     """float32 ``[rows, features]``. Columns are found by name, and others are ignored."""
-    headers = {column.name: table.find(column.name) for column in columns}
-    if missing := [repr(name) for name, header in headers.items() if header is None]:
-        raise InputError(
-            f"{origin} lacks {counted(len(missing), 'column')} that the training set had: "
-            f"{listed(missing)}; add them, even if empty"
-        )
-    numbers, features, imputed, unseen = _Numbers(table, origin), [], [], []
-    for column in columns:
-        header = str(headers[column.name])
+    headers, origin = table.headers_of([column.name for column in columns]), table.origin
+    numbers, features, imputed, unseen = Numbers(table), [np.zeros((len(ids), 0))], [], []
+    for column, header in zip(columns, headers, strict=True):
         cells = table.columns[header]
         if column.categories is None:
             values = numbers.read(header, column.mark)
             absent = np.isnan(values)
             features.append(np.where(absent, column.fill, values).astype(np.float32)[:, None])
-            stray = "".join(f", such as {text!r}" for text in _strays(cells, values)[:1])
+            stray = "".join(f", such as {text!r}" for text in strays(cells, values)[:1])
             how = f"median {column.fill:g}{stray}"
         else:
             written = np.array(_categories(cells), object)
@@ -169,9 +182,9 @@ def encode(table: Table, columns: tuple[Column, ...], origin: str, ids: np.ndarr
         if absent.any():
             imputed.append(f"{header!r} (id {listed(ids[absent], 5)}: {how})")
     if imputed:
-        warn(f"{origin}: imputed empty or unreadable cells in {listed(imputed)}")
+        notes.append(f"{origin}: imputed empty or unreadable cells in {listed(imputed)}")
     if unseen:
-        warn(f"{origin}: new or rare values count as no category in {listed(unseen)}")
+        notes.append(f"{origin}: new or rare values count as no category in {listed(unseen)}")
     return np.concatenate(features, axis=1, dtype=np.float32)
 
 
@@ -182,12 +195,12 @@ def as_table(array: np.ndarray, columns: tuple[Column, ...], origin: str) -> Tab
             f"{origin} is not a table; give a table or DataFrame with the columns "
             f"{listed([repr(column.name) for column in columns])}"
         )
-    return Table({column.name: array[:, i] for i, column in enumerate(columns)})
+    return Table({column.name: array[:, i] for i, column in enumerate(columns)}, origin)
 
 
 def as_array(table: Table, origin: str) -> np.ndarray:
     """The columns in their order, for a training set that was an array and so had no names."""
     if not table.columns:
         raise InputError(f"{origin} has no feature columns")
-    numbers = _Numbers(table, origin)
+    numbers = Numbers(table)
     return np.stack([numbers.read(name) for name in table.columns], axis=1)

@@ -1,14 +1,12 @@
 """Writing CSV files that are safe to open in a spreadsheet."""
 
-import contextlib
 import csv
 import io
 import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
-from jaxnoise._files import replacing
+from jaxnoise._files import write_output
 
 # Leading apostrophes count too, or "'=1" and a guarded "=1" would read back alike.
 _FORMULA = re.compile(r"['\s]*[=+\-@\t\r]")
@@ -37,7 +35,4 @@ def write_csv(
     text = buffer.getvalue()
     # Excel needs the byte-order mark to see UTF-8, but it trips plain readers: add it only if due.
     encoding = "ascii" if text.isascii() else "utf-8-sig"
-    target = Path(path)
-    is_pipe_or_device = target.exists() and not target.is_file()
-    with contextlib.nullcontext(target) if is_pipe_or_device else replacing(target) as written:
-        written.write_bytes(text.encode(encoding, errors="backslashreplace"))
+    write_output(path, text.encode(encoding, errors="backslashreplace"))

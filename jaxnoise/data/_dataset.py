@@ -40,6 +40,18 @@ class Trusted(NamedTuple):
     spot_check: np.ndarray  # Whether it is trusted and was drawn at random.
     given: np.ndarray  # The labels before the trusted ones replaced them.
 
+    def take(self, index: np.ndarray) -> "Trusted":
+        return Trusted(*(part[index] for part in self))
+
+
+class Decision(NamedTuple):
+    """One row of a file of labels, as text."""
+
+    id: str
+    label: str
+    decision: str  # "fix", "keep" or "remove"; empty if the label changed without a review.
+    spot_check: bool  # Whether the example was drawn at random.
+
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
@@ -52,10 +64,12 @@ class Dataset:
         ids: What the user knows each example by: row number, ``id`` cell or relative path.
         true_labels: The clean labels, if ``labels`` are a noisy version of them.
         name: The named set or published layout that this is, if any.
-        table: For a table, its feature columns as the user wrote them.
+        table: For a table, the cells of every column that could be a feature, text included.
         groups: A number for each example, equal for those with one value in the group column.
         votes: Every annotator's labels, if there are several. ``labels`` are then the majority's.
         trusted: Which of the labels are known to be right, if any are.
+        decisions: What the files of labels decided, also about the examples that they removed.
+        labels_from: The column or key that was given as ``labels``, if one was.
     """
 
     inputs: np.ndarray | ImageFiles
@@ -68,6 +82,10 @@ class Dataset:
     groups: np.ndarray | None = None
     votes: Votes | None = None
     trusted: Trusted | None = None
+    decisions: tuple[Decision, ...] = ()
+    labels_from: str | None = None
+    _shown: Table | None = None  # Every column but the id and the labels.
+    _column_warnings: tuple[str, ...] = ()  # About ``inputs``, and not yet given.
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -101,17 +119,15 @@ class Dataset:
             table=None if self.table is None else self.table.take(index),
             groups=None if self.groups is None else self.groups[index],
             votes=self.votes and self.votes.take(index, len(self)),
-            trusted=self.trusted and Trusted(*(part[index] for part in self.trusted)),
+            trusted=self.trusted and self.trusted.take(index),
+            _shown=None if self._shown is None else self._shown.take(index),
         )
 
     def fingerprint(self) -> str:
         """A digest of the inputs and labels that does not depend on where the files lie."""
         described = [self.inputs.shape, str(self.inputs.dtype), self.classes]
         digest = hashlib.sha256(json.dumps(described).encode())
-        if isinstance(self.inputs, ImageFiles):
-            digest.update(self.inputs._digest())
-        else:
-            digest.update(np.ascontiguousarray(self.inputs).data)
+        digest.update(_content(self.inputs))
         if self.labels is not None:
             digest.update(np.ascontiguousarray(self.labels, np.int32).data)
         return digest.hexdigest()[:16]
@@ -134,13 +150,31 @@ class Dataset:
     def cells(self, rows: ArrayLike) -> tuple[list[str], list[list[str]]]:
         """Column names and the text of these rows: a table's cells, or the first features."""
         index = np.asarray(rows, np.int64)
-        if self.table is not None:
-            columns = {name: texts(cells[index]) for name, cells in self.table.columns.items()}
+        if (table := self._shown or self.table) is not None:
+            columns = {name: texts(cells[index]) for name, cells in table.columns.items()}
             return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
         width = min(int(np.prod(self.inputs.shape[1:])), _FEATURES_SHOWN)
         form = ".4g" if self.inputs.dtype.kind == "f" else "d"
         values = [np.ravel(self.inputs[row])[:width].tolist() for row in index]
         return [f"x{i}" for i in range(width)], [[format(x, form) for x in row] for row in values]
+
+
+def source_digest(dataset: Dataset) -> str:
+    """Identifies the inputs as they were read, without the labels. Call it before any encoder."""
+    digest = hashlib.sha256()
+    parts = {"": dataset.inputs} if dataset.table is None else dataset.table.columns
+    for name, part in parts.items():
+        is_text = part.dtype == object
+        described = [name, part.shape, str(part.dtype), part.tolist() if is_text else None]  # type: ignore[union-attr]
+        digest.update(json.dumps(described).encode())
+        digest.update(b"" if is_text else _content(part))
+    return digest.hexdigest()[:16]
+
+
+def _content(inputs: np.ndarray | ImageFiles) -> bytes | memoryview:
+    if isinstance(inputs, ImageFiles):
+        return inputs._digest()
+    return np.ascontiguousarray(inputs).reshape(-1).view(np.uint8).data
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,8 +1,36 @@
 """What the other packages use of this one. None of it is promised to users."""
 
 from jaxnoise.data._cache import cache_dir
+from jaxnoise.data._columns import MISSING, Numbers, is_numeric, strays
 from jaxnoise.data._csv import guard, write_csv
+from jaxnoise.data._dataset import Decision, Trusted, Votes, source_digest
+from jaxnoise.data._load import load_quietly, warn_of_columns
 from jaxnoise.data._sampling import balanced_ids
+from jaxnoise.data._source import DataSource, LabelSource, TrustedSource
+from jaxnoise.data._table import Table, fold, texts, user_path
 from jaxnoise.data._transform import warn_of_unused_augmentations
 
-__all__ = ["balanced_ids", "cache_dir", "guard", "warn_of_unused_augmentations", "write_csv"]
+__all__ = [
+    "MISSING",
+    "DataSource",
+    "Decision",
+    "LabelSource",
+    "Numbers",
+    "Table",
+    "Trusted",
+    "TrustedSource",
+    "Votes",
+    "balanced_ids",
+    "cache_dir",
+    "fold",
+    "guard",
+    "is_numeric",
+    "load_quietly",
+    "source_digest",
+    "strays",
+    "texts",
+    "user_path",
+    "warn_of_columns",
+    "warn_of_unused_augmentations",
+    "write_csv",
+]

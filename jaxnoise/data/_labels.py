@@ -95,14 +95,6 @@ def find_classes(labels: np.ndarray, origin: str, also: Iterable[Label] = ()) ->
     return tuple(classes)
 
 
-def respell(labels: np.ndarray, classes: Iterable[Label]) -> np.ndarray:
-    """Writes each label the way its class does, if it has one."""
-    known = {spelling(label): label for label in classes if label is not None}
-    values = labels.tolist()
-    spelt = {v: known.get(spelling(v), v) for v in set(values) if v is not None}
-    return np.array([spelt.get(value) for value in values], object)
-
-
 def positions(
     labels: np.ndarray, classes: Sequence[Label], origin: str, ids: np.ndarray
 ) -> np.ndarray:

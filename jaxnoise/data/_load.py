@@ -1,49 +1,60 @@
 """The way in: from any source to data sets that share one schema."""
 
 import dataclasses
-import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted, listed, warn
-from jaxnoise.data import _arrays, _columns, _images
 from jaxnoise.data._dataset import Dataset, Splits
-from jaxnoise.data._labels import find_classes, is_missing, positions
+from jaxnoise.data._encode import as_examples, encode, fit_schema, is_large, with_labels
+from jaxnoise.data._labels import find_classes, is_missing
 from jaxnoise.data._readers import read
-from jaxnoise.data._relabel import relabel
+from jaxnoise.data._request import Request, apply_request, by_roles
 from jaxnoise.data._schema import Label, Schema
-from jaxnoise.data._source import Examples, Source
-from jaxnoise.data._stream import PHOTO_SIZE, ImageFiles
-from jaxnoise.data._table import Table
+from jaxnoise.data._source import DataSource, Examples, LabelSource, Source, TrustedSource
 
-MAX_RESIDENT_BYTES = 2 * 2**30
 MAX_IMAGE_SIZE = 4096
 
 
 def load(
-    source: Any,
+    source: DataSource,
     *,
-    test: Any = None,
-    labels: Any = None,
+    test: DataSource | None = None,
+    labels: LabelSource | None = None,
     label_column: str = "label",
     image_size: int | None = None,
     stream: bool | None = None,
+    ignore_columns: Sequence[str] = (),
+    group_column: str | None = None,
+    annotator_column: str | None = None,
+    trusted: TrustedSource | None = None,
 ) -> Splits:
     """Reads a labelled data set.
 
     Args:
         source: A name from ``names()``, ``"tfds:NAME"``, the path of an ``.npz``, a table or an
-            image folder, a DataFrame, a pair ``(inputs, labels)``, or a ``Dataset``.
+            image folder, a DataFrame, a pair ``(inputs, labels)``, or a ``Dataset``. The inputs
+            of a pair may be a list of strings.
         test: A test set in any of these forms, in place of the source's own.
         labels: Other training labels: a key of the ``.npz``, a column of the table, an array, an
-            ``.npy``, or a CSV with the columns ``id`` and ``label`` for some or all rows.
+            ``.npy``, or a CSV with the columns ``id`` and ``label`` for some or all rows. Rows
+            whose ``decision`` in that CSV is ``remove`` are left out.
         label_column: The column of a table that holds the labels.
         image_size: The side that image files are resized and cropped to. By default 224, except
             that small images of one size keep it.
         stream: Whether image files are read batch by batch. By default they are if they would
             take more than 2 GiB decoded.
+        ignore_columns: Columns of a table that are not features. The report still shows them.
+        group_column: A column, such as a patient's number, whose rows share a fold when they
+            share a value. It is not a feature.
+        annotator_column: The column that says who voted, in a table with a row for each vote.
+            Rows with one ``id`` are one example, and its label is the majority's.
+        trusted: Labels that are known to be right, which replace the given ones: a CSV as for
+            ``labels``, or a mapping of id to label. They count as a random sample, unless the
+            CSV has a column ``spot_check`` that says which of them are.
 
     Returns:
         The splits, all with the training set's schema.
@@ -55,97 +66,160 @@ def load(
         >>> load((np.eye(3), ["cat", "dog", "cat"])).train.classes
         ('cat', 'dog')
     """
+    splits = load_quietly(
+        source,
+        test=test,
+        labels=labels,
+        label_column=label_column,
+        image_size=image_size,
+        stream=stream,
+        ignore_columns=ignore_columns,
+        group_column=group_column,
+        annotator_column=annotator_column,
+        trusted=trusted,
+    )
+    return Splits(
+        warn_of_columns(splits.train),
+        None if splits.test is None else warn_of_columns(splits.test),
+        {name: warn_of_columns(split) for name, split in splits.others.items()},
+    )
+
+
+def warn_of_columns(dataset: Dataset) -> Dataset:
+    """Says what ``inputs`` left out or imputed. Returns the data set with nothing left to say."""
+    if not dataset._column_warnings or dataset.schema.encoding is not None:
+        return dataset
+    for message in dataset._column_warnings:
+        warn(message)
+    return dataclasses.replace(dataset, _column_warnings=())
+
+
+def load_quietly(
+    source: DataSource,
+    *,
+    test: DataSource | None = None,
+    image_size: int | None = None,
+    stream: bool | None = None,
+    **options: Any,
+) -> Splits:
+    """``load`` without ``warn_of_columns``, for a run that may encode the cells in another way."""
+    request = Request(**options)
     if isinstance(source, Dataset):
-        train = source if labels is None else _relabel_dataset(source, labels)
-        return Splits(train, None if test is None else load_like(test, train.schema, labelled=True))
+        train = _revised(source, request)
+        return Splits(train, None if test is None else _read_like(test, train.schema, True))
     if image_size is not None and not (
         isinstance(image_size, int) and 1 <= image_size <= MAX_IMAGE_SIZE
     ):
         raise InputError(f"image_size is {image_size!r}; give 1 to {MAX_IMAGE_SIZE} pixels")
 
-    found = read(source, label_column, labelled=True)
-    if "train" not in found.splits:
-        raise InputError(f"{source} has no training split; an .npz needs x_train and y_train")
-    if test is not None:
-        splits = {name: split for name, split in found.splits.items() if name != "test"}
-        if not isinstance(test, Dataset):
-            splits["test"] = read(test, label_column, labelled=True).held_out
-        found = dataclasses.replace(found, splits=splits)
-    if labels is not None:
-        original = found.splits["train"]
-        if isinstance(labels, str) and original.labels is None and original.table is not None:
-            label_column = original.table.find(labels) or label_column
-        found = relabel(found, labels)
-
-    examples = _labelled(found.splits["train"], label_column)
-    schema = _fit_schema(examples, found, label_column, image_size)
-    if stream is None and _is_large(examples, schema):
+    found, schema = apply_request(_read_splits(source, test, request.label_column), request)
+    examples = _labelled(found.splits["train"], schema.label_column)
+    train = _training_set(examples, _with_classes(schema, examples, found), image_size, stream)
+    if stream is None and is_large(examples, train.schema):
         stream = True
-    train = _encode(examples, schema, found.name, stream)
     others = {}
     for name, split in found.splits.items():
         if name != "train" and split.labels is None and not (name == "test" and test is not None):
             warn(f"{split.origin} has no labels, so it is not evaluated on")
         elif name != "train":
-            others[name] = _encode(_labelled(split, label_column), schema, found.name, stream)
+            split = _labelled(by_roles(split, schema), schema.label_column)
+            others[name] = encode(split, train.schema, found.name, stream)
     if isinstance(test, Dataset):
-        others["test"] = load_like(test, schema, labelled=True)
-    return Splits(train, others.pop("test", None), others)
+        others["test"] = _read_like(test, train.schema, True)
+    return Splits(dataclasses.replace(train, name=found.name), others.pop("test", None), others)
 
 
-def load_like(source: Any, schema: Schema, *, labelled: bool = False) -> Dataset:
+def _read_splits(source: DataSource, test: DataSource | None, label_column: str) -> Source:
+    found = read(source, label_column, labelled=True)
+    if "train" not in found.splits:
+        raise InputError(f"{source} has no training split; an .npz needs x_train and y_train")
+    if test is None:
+        return found
+    splits = {name: split for name, split in found.splits.items() if name != "test"}
+    if not isinstance(test, Dataset):
+        splits["test"] = read(test, label_column, labelled=True).held_out
+    return dataclasses.replace(found, splits=splits)
+
+
+def _training_set(
+    examples: Examples, schema: Schema, image_size: int | None, stream: bool | None
+) -> Dataset:
+    notes: list[str] = []
+    train = encode(examples, fit_schema(examples, schema, image_size, notes), None, stream)
+    return dataclasses.replace(train, _column_warnings=(*notes, *train._column_warnings))
+
+
+def _revised(dataset: Dataset, request: Request) -> Dataset:
+    """A data set with other labels or fewer columns. Its classes stay."""
+    if request.changes_nothing:
+        return dataset
+    if request.annotator_column is not None and dataset.votes is None:
+        raise InputError(
+            "a Dataset has one row for each example; give annotator_column when the table is loaded"
+        )
+    # With positions for inputs, the result shows which examples are left.
+    examples = dataclasses.replace(as_examples(dataset), inputs=np.arange(len(dataset)))
+    request = dataclasses.replace(request, annotator_column=None)
+    found, asked = apply_request(Source({"train": examples}), request, dataset.schema)
+    examples = found.splits["train"]
+    examples = examples if examples.labels is None else _labelled(examples, asked.label_column)
+    if len(examples.ids) < len(dataset):
+        dataset = dataset.take(np.asarray(examples.inputs))
+    table = dataset.table
+    if table is None or not any(map(table.find, asked.ignored_columns)):
+        return with_labels(dataclasses.replace(dataset, schema=asked), examples)
+    examples = dataclasses.replace(examples, inputs=table.without(*asked.ignored_columns))
+    plain = dataclasses.replace(asked, backbone=None, encoding=None)
+    return dataclasses.replace(_training_set(examples, plain, None, None), name=dataset.name)
+
+
+def load_like(source: DataSource, schema: Schema, *, labelled: bool = False) -> Dataset:
     """Reads new inputs the way a training set was read.
 
     Args:
-        source: Anything that ``load`` takes, an array, an ``.npy`` or one image. Of a source with
-            a test split, that split; of a plain folder, unless ``labelled``, every image in it.
-        schema: The training set's. If it has a backbone, the result holds the images to embed.
+        source: Anything that ``load`` takes, an array, a list of strings, an ``.npy`` or one
+            image. Of a source with a test split, that split; of a plain folder, unless
+            ``labelled``, every image in it.
+        schema: The training set's. If its run used an encoder, the result holds the images or
+            the cells to encode.
         labelled: Whether to read the labels too. They must be among the schema's classes.
+
+    Returns:
+        The examples, with the training set's classes.
+
+    Examples:
+        >>> schema = load((np.eye(3), ["cat", "dog", "cat"])).train.schema
+        >>> load_like(np.ones((5, 3)), schema).inputs.shape
+        (5, 3)
     """
+    return warn_of_columns(_read_like(source, schema, labelled))
+
+
+def _read_like(source: DataSource, schema: Schema, labelled: bool) -> Dataset:
     if isinstance(source, Dataset):
         if labelled and source.labels is None:
             raise InputError("the Dataset has no labels; load it with labelled=True")
         if source.schema == schema:
             return source
-        if source.schema.backbone and source.schema.backbone == schema.backbone:
-            return _reclassed(source, schema, labelled)
-        found = _as_source(source)
+        examples, name = as_examples(source), source.name
     else:
         found = read(source, schema.label_column, labelled=labelled)
-    schema = dataclasses.replace(schema, backbone=None)
+        examples, name = by_roles(found.held_out, schema), found.name
     if labelled:
-        examples = _labelled(found.held_out, schema.label_column)
+        examples = _labelled(examples, schema.label_column)
     else:
-        examples = dataclasses.replace(found.held_out, labels=None, true_labels=None)
-    return _encode(examples, schema, found.name, stream=None)
+        examples = dataclasses.replace(
+            examples, labels=None, true_labels=None, votes=None, trusted=None
+        )
+    if isinstance(source, Dataset) and _is_encoded_by(source, schema):
+        examples = dataclasses.replace(examples, true_labels=None)
+        return with_labels(dataclasses.replace(source, schema=schema), examples)
+    return encode(examples, schema, name, stream=None)
 
 
-def _as_source(dataset: Dataset) -> Source:
-    classes = np.array(dataset.classes, object)
-    examples = Examples(
-        "the Dataset",
-        dataset.inputs if dataset.table is None else dataset.table,
-        None if dataset.labels is None else classes[dataset.labels],
-        dataset.ids,
-        None if dataset.true_labels is None else classes[dataset.true_labels],
-    )
-    return Source({"train": examples}, dataset.name)
-
-
-def _reclassed(dataset: Dataset, schema: Schema, labelled: bool) -> Dataset:
-    """The same inputs under another class map."""
-    labels = None
-    if labelled:
-        values = np.array(dataset.classes, object)[dataset.labels]
-        labels = positions(values, schema.classes, "the Dataset", dataset.ids)
-    return dataclasses.replace(dataset, labels=labels, true_labels=None, schema=schema)
-
-
-def _relabel_dataset(dataset: Dataset, labels: Any) -> Dataset:
-    values = relabel(_as_source(dataset), labels).splits["train"].labels
-    assert values is not None
-    encoded = positions(values, dataset.classes, "the new labels", dataset.ids)
-    return dataclasses.replace(dataset, labels=encoded)
+def _is_encoded_by(dataset: Dataset, schema: Schema) -> bool:
+    encoder = (dataset.schema.backbone, dataset.schema.encoding)
+    return any(encoder) and encoder == (schema.backbone, schema.encoding)
 
 
 def _labelled(examples: Examples, label_column: str) -> Examples:
@@ -172,29 +246,17 @@ def _labelled(examples: Examples, label_column: str) -> Examples:
     return examples.take(np.flatnonzero(~missing))
 
 
-def _fit_schema(
-    train: Examples, source: Source, label_column: str, image_size: int | None
-) -> Schema:
+def _with_classes(schema: Schema, train: Examples, source: Source) -> Schema:
     assert train.labels is not None
-    clean = [] if train.true_labels is None else train.true_labels.tolist()
-    classes = find_classes(train.labels, train.origin, also=clean)
+    earlier = [
+        train.true_labels,
+        train.votes.label if train.votes else None,
+        train.trusted.given if train.trusted else None,
+    ]
+    also = {label for labels in earlier if labels is not None for label in labels.tolist()}
+    classes = find_classes(train.labels, train.origin, also=also)
     names = _class_names(classes, source.class_names)
-    schema = Schema(classes, (), "float32", names, label_column=label_column)
-    if isinstance(train.inputs, Table):
-        columns = _columns.fit_columns(train.inputs, train.origin)
-        width = sum(1 if c.categories is None else len(c.categories) for c in columns)
-        return dataclasses.replace(schema, shape=(width,), columns=columns)
-    if isinstance(train.inputs, ImageFiles):
-        sizes = train.inputs._sampled_sizes()
-        width, height = first = next(sizes)
-        schema, channels = dataclasses.replace(schema, dtype="uint8"), train.inputs.shape[-1]
-        fits = max(first) <= PHOTO_SIZE if image_size is None else first == (image_size,) * 2
-        if fits and all(size == first for size in sizes):
-            return dataclasses.replace(schema, shape=(height, width, channels))
-        side = image_size or PHOTO_SIZE
-        return dataclasses.replace(schema, shape=(side, side, channels), image_size=side)
-    inputs = _arrays.prepare(train.inputs, train.origin, train.ids)
-    return dataclasses.replace(schema, shape=inputs.shape[1:], dtype=inputs.dtype.name)
+    return dataclasses.replace(schema, classes=classes, class_names=names)
 
 
 def _class_names(
@@ -203,68 +265,3 @@ def _class_names(
     if names and all(type(label) is int and 0 <= label < len(names) for label in classes):
         return tuple(names[int(label)] for label in classes)
     return names if names and len(names) == len(classes) else None
-
-
-def _is_large(examples: Examples, schema: Schema) -> bool:
-    return len(examples.ids) * math.prod(schema.shape) > MAX_RESIDENT_BYTES
-
-
-def _encode(examples: Examples, schema: Schema, name: str | None, stream: bool | None) -> Dataset:
-    origin, ids = examples.origin, examples.ids
-    labels, true_labels = (
-        None if values is None else positions(values, schema.classes, origin, ids)
-        for values in (examples.labels, examples.true_labels)
-    )
-    inputs, table = examples.inputs, None
-    if isinstance(inputs, ImageFiles) and schema.columns is not None and examples.table is not None:
-        inputs = examples.table  # The column of paths only names the rows.
-    if schema.columns is not None and not isinstance(inputs, ImageFiles):
-        if isinstance(inputs, np.ndarray):
-            inputs = _columns.as_table(_arrays.prepare(inputs, origin, ids), schema.columns, origin)
-        table, inputs = inputs, _columns.encode(inputs, schema.columns, origin, ids)
-    elif isinstance(inputs, ImageFiles):
-        files = _sized(inputs, schema, origin)
-        dataset = Dataset(files, labels, schema, ids, true_labels, name)
-        if stream or (stream is None and _is_large(examples, schema)):
-            return dataset
-        return _resident(dataset, files, origin)
-    else:
-        array = _columns.as_array(inputs, origin) if isinstance(inputs, Table) else inputs
-        array = _resized(_arrays.prepare(array, origin, ids), schema)
-        inputs = _arrays.conform(array, schema, origin)
-    return Dataset(inputs, labels, schema, ids, true_labels, name, table)
-
-
-def _sized(files: ImageFiles, schema: Schema, origin: str) -> ImageFiles:
-    if schema.dtype != "uint8" or len(schema.shape) != 3 or schema.shape[-1] > 4:
-        raise InputError(
-            f"{origin} holds images, but the training inputs were {schema.dtype} arrays of shape "
-            f"{list(schema.shape)}; give the same"
-        )
-    share = 1.0 if schema.image_size is None else _images.PHOTO_CROP
-    return dataclasses.replace(files, _image_shape=schema.shape, _crop_share=share)
-
-
-def _resident(dataset: Dataset, files: ImageFiles, origin: str) -> Dataset:
-    pixels, problems = files._read_all()
-    named = list(problems.values())
-    if not len(pixels):
-        raise InputError(f"{origin} has no image that can be read: {listed(named, 3)}")
-    if problems:
-        warn(f"{origin}: left out {counted(len(named), 'unreadable image')}: {listed(named, 50)}")
-        dataset = dataset.take(np.delete(np.arange(len(dataset)), list(problems)))
-    return dataclasses.replace(dataset, inputs=pixels)
-
-
-def _resized(inputs: np.ndarray, schema: Schema) -> np.ndarray:
-    """Photos that are given as an array get the crop that the training files got."""
-    side = schema.image_size
-    are_photos = inputs.dtype == np.uint8 and inputs.ndim == 4 and inputs.shape[-1] == 3
-    if side is None or not are_photos or inputs.shape[1:] == schema.shape:
-        return inputs
-    from PIL import Image
-
-    images = map(Image.fromarray, inputs)
-    return np.stack(
-        [np.asarray(_images.centre_crop(i, (side, side), _images.PHOTO_CROP)) for i in images]
-    )

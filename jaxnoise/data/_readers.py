@@ -1,19 +1,17 @@
 """Choosing the reader for what the user gave."""
 
-import dataclasses
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from jaxnoise._errors import InputError, unknown
 from jaxnoise.data import _images, _table
-from jaxnoise.data._arrays import from_arrays, labels_for, read_npy, read_npz
+from jaxnoise.data._arrays import from_arrays, read_npy, read_npz
 from jaxnoise.data._named import names, read_named
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data._stream import ImageFiles
-from jaxnoise.data._tabular import from_table
+from jaxnoise.data._tabular import from_python, from_table
 
 
 def read(source: Any, label_column: str, *, labelled: bool) -> Source:
@@ -29,24 +27,11 @@ def read(source: Any, label_column: str, *, labelled: bool) -> Source:
             return _read_path(source, label_column, labelled)
         except OSError as error:
             raise InputError(f"cannot read {error.filename or source}: {error.strerror}") from None
-    return Source({"train": _from_python(source, label_column)})
-
-
-def _from_python(source: Any, label_column: str) -> Examples:
-    inputs, labels = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
-    if not hasattr(inputs, "iloc"):
-        return from_arrays(inputs, labels, "the array")
-    examples = from_table(_table.from_frame(inputs), "the DataFrame", label_column, Path.cwd())
-    if labels is None:  # A DataFrame's labels have types already, which text would lose.
-        matches = (name for name in inputs if _table.fold(str(name)) == _table.fold(label_column))
-        labels = next((inputs[name] for name in matches), None)
-    if labels is None:
-        return examples
-    return dataclasses.replace(examples, labels=labels_for(len(inputs), labels, examples.origin))
+    return Source({"train": from_python(source, label_column)})
 
 
 def _read_path(source: str | os.PathLike[str], label_column: str, labelled: bool) -> Source:
-    path = Path(source).expanduser()
+    path = _table.user_path(source)
     name = path.name.lower()
     if not os.fspath(source) or not path.exists():
         if isinstance(source, str) and source == path.stem:

@@ -1,46 +1,80 @@
-"""Replacing the training labels: by a key of the archive, a column, or a file."""
+"""Replacing the training labels: by a key of the archive, a column, an array or a file."""
 
+import collections
 import dataclasses
+import math
 import os
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from jaxnoise._errors import InputError, unknown
-from jaxnoise._messages import counted, listed, warn
-from jaxnoise.data import _table
+from jaxnoise._messages import warn
 from jaxnoise.data._arrays import labels_for, read_npy
-from jaxnoise.data._csv import unguard
-from jaxnoise.data._labels import from_text, is_missing, respell
-from jaxnoise.data._source import Examples, Source
-from jaxnoise.data._table import Table, read_table, texts
+from jaxnoise.data._dataset import Decision
+from jaxnoise.data._decisions import LabelFile, apply_labels, read_label_file
+from jaxnoise.data._labels import spelling
+from jaxnoise.data._source import Examples, LabelSource, Source
+from jaxnoise.data._table import user_path
 from jaxnoise.data._tabular import column_labels
 
 
-def relabel(source: Source, labels: Any) -> Source:
-    train = source.splits["train"]
-    if isinstance(labels, str):
-        for key in (f"y_train_{labels.lower()}", labels.lower()):
-            if key in source.label_sets:
-                return _by_key(source, key)
-        if train.table is not None and train.table.find(labels):
-            return _by_column(source, labels)
-    if not isinstance(labels, str | os.PathLike):
-        values = labels_for(len(train.ids), labels, "the new labels")
-    elif not (path := Path(labels).expanduser()).is_file():
-        if path.suffix or path.name != str(labels):
-            raise InputError(f"no such file of labels: {path}")
-        keys = [k.removeprefix("y_train_") for k in source.label_sets if k.startswith("y_train_")]
-        columns = [] if train.table is None else list(train.table.columns)
-        raise unknown("key or column of labels", labels, keys + columns)
-    elif path.suffix.lower() == ".npy":
-        values = labels_for(len(train.ids), read_npy(path), str(path))
-    elif path.name.lower().endswith(_table.SUFFIXES):
-        values = _join(train, read_table(path), str(path))
-    else:
-        raise InputError(f"cannot read labels from {path}; give an .npy, or a CSV of id,label")
-    return _replace(source, "train", labels=values)
+@dataclasses.dataclass(frozen=True)
+class NewLabels:
+    """What the user gave as ``labels``.
+
+    Attributes:
+        name: A key or column of the source, whose labels are put in first.
+        values: A label for each example, in order.
+        file: Labels by id.
+        origin: What messages call ``values``.
+    """
+
+    name: str | None = None
+    values: object = None
+    file: LabelFile | None = None
+    origin: str = "the new labels"
+
+
+def find_labels(source: Source, labels: LabelSource | None) -> NewLabels:
+    if isinstance(labels, str) and (_key(source, labels) or _column(source, labels)):
+        return NewLabels(name=labels)
+    if not isinstance(labels, str | os.PathLike | Mapping):
+        return NewLabels(values=labels)
+    if not isinstance(labels, Mapping):
+        path = user_path(labels)
+        if not path.is_file() and not path.suffix and path.name == str(labels):
+            raise _no_such_labels(source, str(labels))
+        if path.is_file() and path.suffix.lower() == ".npy":
+            return NewLabels(values=read_npy(path), origin=str(path))
+    file = read_label_file(labels)
+    return NewLabels(name=file.labels_from, file=file)
+
+
+def _key(source: Source, name: str) -> str | None:
+    keys = (f"y_train_{name.lower()}", name.lower())
+    return next((key for key in keys if key in source.label_sets), None)
+
+
+def _column(source: Source, name: str) -> str | None:
+    table = source.splits["train"].table
+    return None if table is None else table.find(name)
+
+
+def _no_such_labels(source: Source, name: str) -> InputError:
+    keys = [k.removeprefix("y_train_") for k in source.label_sets if k.startswith("y_train_")]
+    table = source.splits["train"].table
+    return unknown("key or column of labels", name, keys + list(table.columns if table else ()))
+
+
+def by_name(source: Source, name: str | None) -> Source:
+    """Takes the labels from a key of the archive or a column of the table."""
+    if name is None or name == source.splits["train"].labels_from:
+        return source
+    if key := _key(source, name):
+        return _replace(_by_key(source, key), "train", labels_from=name)
+    if column := _column(source, name):
+        return _replace(_by_column(source, column), "train", labels_from=column)
+    raise _no_such_labels(source, name)
 
 
 def _replace(source: Source, split: str, **changes: Any) -> Source:
@@ -67,43 +101,52 @@ def _by_key(source: Source, key: str) -> Source:
 def _by_column(source: Source, name: str) -> Source:
     for split, examples in source.splits.items():
         column = None if examples.table is None else examples.table.find(name)
-        if examples.table is None or column is None:
-            continue
-        if split == "train" or examples.labels is None:
+        if examples.table and column and (split == "train" or examples.labels is None):
             source = _replace(source, split, labels=column_labels(examples.table.columns[column]))
-        if isinstance(examples.inputs, Table):
-            source = _replace(source, split, inputs=examples.inputs.without(column))
     return source
 
 
-def _join(train: Examples, table: Table, origin: str) -> np.ndarray:
-    """The training labels, with those that the table gives put in by id."""
-    headers = [table.find("id"), table.find("label")]
-    if None in headers:
-        raise InputError(
-            f"{origin} has the columns {listed(list(table.columns))}; a file of labels needs "
-            "'id' and 'label'"
+def by_example(train: Examples, new: NewLabels) -> Examples:
+    """Puts in the labels that are given in order or by id."""
+    if new.file is not None:
+        relabelled = apply_labels(train, new.file)
+        if "decision" not in new.file.columns and len(new.file.rows) >= len(train.ids):
+            _question_order(train, relabelled, new.file.origin)
+        return relabelled
+    if new.values is None:
+        return train
+    values = labels_for(len(train.ids), new.values, new.origin)
+    old = [None] * len(values) if train.labels is None else train.labels.tolist()
+    changed = {
+        str(id_): Decision(str(id_), str(label), "", False)
+        for id_, before, label in zip(train.ids.tolist(), old, values.tolist(), strict=True)
+        if label is not None and label != before
+    }
+    decisions = tuple(({row.id: row for row in train.decisions} | changed).values())
+    relabelled = dataclasses.replace(train, labels=values, decisions=decisions)
+    _question_order(train, relabelled, new.origin)
+    return relabelled
+
+
+def _question_order(old: Examples, new: Examples, origin: str) -> None:
+    """Warns if labels of the same classes agree with the data's own only as shuffled ones would."""
+    if old.labels is None or new.labels is None:
+        return
+    pairs = collections.Counter(zip(old.labels.tolist(), new.labels.tolist(), strict=True))
+    before, after, equal = collections.Counter[str](), collections.Counter[str](), 0
+    for (own, other), count in pairs.items():
+        if own is not None and other is not None:
+            before[spelling(own)] += count
+            after[spelling(other)] += count
+            equal += count * (spelling(own) == spelling(other))
+    total = before.total()
+    if not total or len(before.keys() & after.keys()) <= len(before.keys() | after.keys()) / 2:
+        return  # Other classes are another task.
+    chance = sum(before[label] * after[label] for label in before) / total**2
+    margin = 3 * math.sqrt(chance * (1 - chance) / total)
+    # With few examples, ordinary noise cannot be told from a shuffle.
+    if abs(equal / total - chance) < margin < (1 - chance) / 2:
+        warn(
+            f"{origin}: only {equal / total:.0%} agree with the data's own labels, and "
+            f"{chance:.0%} would by chance; check that they are in the same order as the examples"
         )
-    ids, cells = ([str(unguard(c)) for c in texts(table.columns[str(h)])] for h in headers)
-    row_of = {str(id_).strip(): row for row, id_ in enumerate(train.ids.tolist())}
-    if strangers := [repr(id_) for id_ in ids if id_.strip() not in row_of]:
-        raise InputError(
-            f"{origin} has {counted(len(strangers), 'id')} that the training set lacks: "
-            f"{listed(strangers, 3)}; its ids look like {str(train.ids[0])!r}"
-        )
-    labels = np.full(len(train.ids), None) if train.labels is None else train.labels.astype(object)
-    classes = set(labels.tolist()) - {None}
-    are_text = any(isinstance(label, str) for label in classes)
-    given = np.array([cell or None for cell in cells], object) if are_text else from_text(cells)
-    given = respell(given, classes)
-    blank = is_missing(given)
-    chosen: dict[int, object] = {}
-    for id_, label in zip(np.array(ids, object)[~blank], given[~blank], strict=True):
-        if chosen.setdefault(row_of[id_.strip()], label) != label:
-            raise InputError(f"{origin} gives id {id_} two different labels; keep one")
-    labels[list(chosen)] = list(chosen.values())
-    if blank.any():
-        warn(f"{origin} has no label for id {listed(np.array(ids)[blank])}; the old ones stay")
-    if classes and (added := sorted(map(repr, set(chosen.values()) - classes))):
-        warn(f"{origin} adds classes that the data did not have: {listed(added)}")
-    return labels

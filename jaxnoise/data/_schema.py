@@ -38,6 +38,8 @@ class Schema:
         image_size: The side that photos were resized and cropped to, if they were.
         backbone: The frozen pretrained network that turns the images into features, if any.
         encoding: How ``features`` turns a table's cells into inputs, if not by ``columns`` alone.
+        ignored_columns: The columns of a table that are never features, besides the label and id.
+        annotator_column: The column that names who voted, if a table has a row for each vote.
     """
 
     classes: tuple[Label, ...]
@@ -49,6 +51,8 @@ class Schema:
     image_size: int | None = None
     backbone: str | None = None
     encoding: dict[str, Any] | None = dataclasses.field(default=None, hash=False)
+    ignored_columns: tuple[str, ...] = dataclasses.field(default=(), compare=False)
+    annotator_column: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         """The schema as dicts, lists and scalars, equal to what ``json`` reads back."""

@@ -1,12 +1,30 @@
 """What every reader gives: examples as they are in the files, before any encoding."""
 
 import dataclasses
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from jaxnoise.data._dataset import Dataset, Decision, Trusted, Votes
+from jaxnoise.data._schema import Label
 from jaxnoise.data._stream import ImageFiles
 from jaxnoise.data._table import Table
+
+
+class Frame(Protocol):
+    """A pandas DataFrame or Series."""
+
+    @property
+    def iloc(self) -> object: ...
+
+
+Inputs = ArrayLike | Frame | Sequence[str]
+DataSource = str | os.PathLike[str] | Dataset | Inputs | tuple[Inputs, ArrayLike | Sequence[Label]]
+LabelSource = str | os.PathLike[str] | ArrayLike | Sequence[Label] | Mapping[Any, Label]
+TrustedSource = str | os.PathLike[str] | Mapping[Any, Label]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -20,6 +38,9 @@ class Examples:
         ids: As in ``Dataset``.
         true_labels: The clean values, if ``labels`` replaced them.
         table: The whole table, if they come from one.
+        image_column: The column of ``table`` that names the images, if one does.
+        groups, votes, trusted: As in ``Dataset``, with the user's own values for labels.
+        decisions, labels_from: As in ``Dataset``.
     """
 
     origin: str
@@ -28,15 +49,24 @@ class Examples:
     ids: np.ndarray
     true_labels: np.ndarray | None = None
     table: Table | None = None
+    image_column: str | None = None
+    groups: np.ndarray | None = None
+    votes: Votes | None = None
+    trusted: Trusted | None = None
+    decisions: tuple[Decision, ...] = ()
+    labels_from: str | None = None
 
     def take(self, rows: np.ndarray) -> "Examples":
-        return Examples(
-            self.origin,
-            self.inputs.take(rows, axis=0),
-            None if self.labels is None else self.labels[rows],
-            self.ids[rows],
-            None if self.true_labels is None else self.true_labels[rows],
-            None if self.table is None else self.table.take(rows),
+        return dataclasses.replace(
+            self,
+            inputs=self.inputs.take(rows, axis=0),
+            labels=None if self.labels is None else self.labels[rows],
+            ids=self.ids[rows],
+            true_labels=None if self.true_labels is None else self.true_labels[rows],
+            table=None if self.table is None else self.table.take(rows),
+            groups=None if self.groups is None else self.groups[rows],
+            votes=self.votes and self.votes.take(rows, len(self.ids)),
+            trusted=self.trusted and self.trusted.take(rows),
         )
 
 

@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import glob
 import itertools
+import os
 import unicodedata
 import warnings
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise._messages import one_line
+from jaxnoise._messages import counted, listed, one_line
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".xlsm")
 _TITLE_ROWS = 20
@@ -21,15 +22,25 @@ _TITLE_ROWS = 20
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Table:
-    """Named columns. Each holds numbers, booleans, or text that is ``""`` in an empty cell."""
+    """Named columns.
+
+    Attributes:
+        columns: Each holds numbers, booleans, times, text that is ``""`` in an empty cell, or
+            vectors ``[N, D]`` that are NaN in an empty cell.
+        origin: What messages call the table.
+        from_list: Whether it is a list of strings, whose one column has no name of the user's.
+    """
 
     columns: dict[str, np.ndarray]
+    origin: str = "the table"
+    from_list: bool = False
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
     def take(self, rows: np.ndarray, axis: int = 0) -> "Table":
-        return Table({name: cells.take(rows, axis) for name, cells in self.columns.items()})
+        columns = {name: cells.take(rows, axis) for name, cells in self.columns.items()}
+        return dataclasses.replace(self, columns=columns)
 
     def find(self, name: str) -> str | None:
         """The header that matches a name, whatever its letter case and spacing."""
@@ -38,7 +49,32 @@ class Table:
         return next((header for header in self.columns if fold(header) == fold(name)), None)
 
     def without(self, *names: str | None) -> "Table":
-        return Table({name: cells for name, cells in self.columns.items() if name not in names})
+        headers = {self.find(name) for name in names if name is not None}
+        columns = {name: cells for name, cells in self.columns.items() if name not in headers}
+        return dataclasses.replace(self, columns=columns)
+
+    def headers_of(self, names: Sequence[str]) -> list[str]:
+        """The header of each of a training set's columns. Refuses a table that lacks one."""
+        if self.from_list and len(names) == 1:
+            return list(self.columns)
+        headers = [self.find(name) for name in names]
+        if missing := [repr(n) for n, found in zip(names, headers, strict=True) if found is None]:
+            raise InputError(
+                f"{self.origin} lacks {counted(len(missing), 'column')} that the training set "
+                f"had: {listed(missing)}; add them, even if empty"
+            )
+        return list(map(str, headers))
+
+    def select(self, names: Sequence[str]) -> "Table":
+        """A training set's columns, under the names that they had there."""
+        cells = [self.columns[header] for header in self.headers_of(names)]
+        return dataclasses.replace(self, columns=dict(zip(names, cells, strict=True)))
+
+
+def user_path(source: str | os.PathLike[str]) -> Path:
+    """The path with ``~`` as the home folder, unless a file's own name starts with it."""
+    # Path.expanduser raises an error if what follows the ~ is no user's name.
+    return Path(source if os.path.lexists(source) else os.path.expanduser(source))  # noqa: PTH111
 
 
 def fold(text: str) -> str:
@@ -56,14 +92,43 @@ def _text(cell: object) -> str:
         cell = cell.decode(errors="replace")
     if isinstance(cell, float | np.floating):
         return "" if np.isnan(cell) else str(cell).removesuffix(".0")
+    if isinstance(cell, np.datetime64):
+        return "" if np.isnat(cell) else str(cell.astype("datetime64[us]").item())
     return "" if cell is None else str(cell).strip()
 
 
 def _column(cells: Sequence[object] | np.ndarray) -> np.ndarray:
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iufb" and not np.ma.is_masked(cells):
         return np.asarray(cells)
+    if isinstance(cells, np.ndarray) and cells.dtype == "datetime64[ns]":
+        return np.ma.filled(cells, np.datetime64("NaT"))  # Python's times are not so fine.
     values = cells.tolist() if isinstance(cells, np.ndarray) else cells
+    if (vectors := _vectors(values)) is not None:
+        return vectors
     return np.array([v.strip() if type(v) is str else _text(v) for v in values], object)
+
+
+def _vectors(values: Sequence[object]) -> np.ndarray | None:
+    """``[N, D]``, if every filled cell is a list of ``D`` numbers."""
+    filled = (value for value in values if value is not None)
+    if not isinstance(next(filled, None), list | tuple | np.ndarray):
+        return None
+    rows = [row for row, value in enumerate(values) if value is not None]
+    try:
+        stacked = np.array([values[row] for row in rows])
+    except ValueError:  # The lists differ in length.
+        return None
+    if stacked.ndim != 2 or stacked.dtype.kind not in "iuf" or not stacked.size:
+        return None
+    if len(rows) == len(values):
+        return stacked
+    vectors = np.full((len(values), stacked.shape[1]), np.nan, np.result_type(stacked, np.float32))
+    vectors[rows] = stacked
+    return vectors
+
+
+def from_strings(values: Sequence[object], origin: str) -> Table:
+    return Table({"text": _column(values)}, origin, from_list=True)
 
 
 def from_frame(frame: Any) -> Table:
@@ -145,7 +210,7 @@ def _below_header(columns: list[np.ndarray], origin: str, label_column: str) -> 
         wide = rows[filled[rows] > np.median(filled[rows]) / 2][:_TITLE_ROWS]
         named = (row for row in wide if any(fold(c[row]) == fold(label_column) for c in columns))
         rows = rows[rows >= next(named, wide[0])]
-    if len(rows) < 2:
+    if not len(rows):
         raise InputError(f"{origin} has no rows of data; it needs a header and a row per example")
     headers, columns = [c[rows[0]] for c in columns], [c[rows[1:]] for c in columns]
     width = max(position for position, header in enumerate(headers, 1) if header)
@@ -167,4 +232,4 @@ def _named(headers: list[str], columns: list[np.ndarray], origin: str) -> Table:
     for header, count in collections.Counter(name for name, _ in named).items():
         if count > 1:
             raise InputError(f"{origin} has {count} columns called {header!r}; rename them")
-    return Table(dict(named))
+    return Table(dict(named), origin)

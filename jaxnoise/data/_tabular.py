@@ -1,22 +1,41 @@
 """The roles of a table's columns: label, id, and features or image paths."""
 
-import collections
+import dataclasses
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise.data import _images
+from jaxnoise.data._arrays import from_arrays, labels_for
 from jaxnoise.data._labels import as_labels, from_text
 from jaxnoise.data._source import Examples
 from jaxnoise.data._stream import ImageFiles
-from jaxnoise.data._table import Table, fold, texts
+from jaxnoise.data._table import Table, fold, from_frame, texts
 
 _SAMPLED = 50
 
 
 def column_labels(cells: np.ndarray) -> np.ndarray:
     return from_text(cells.tolist()) if cells.dtype == object else as_labels(cells, "the table")
+
+
+def from_python(source: Any, label_column: str) -> Examples:
+    """From an array, a DataFrame or a list of strings, alone or in a pair with its labels."""
+    is_pair = isinstance(source, tuple) and len(source) == 2 and not isinstance(source[0], str)
+    inputs, labels = source if is_pair else (source, None)
+    if not hasattr(inputs, "iloc"):
+        return from_arrays(inputs, labels, "the list" if isinstance(inputs, list) else "the array")
+    if inputs.ndim == 1:
+        return from_arrays(inputs.to_numpy(object, na_value=None), labels, "the Series")
+    examples = from_table(from_frame(inputs), "the DataFrame", label_column, Path.cwd())
+    if labels is None:  # A DataFrame's labels have types already, which text would lose.
+        matches = (name for name in inputs if fold(str(name)) == fold(label_column))
+        labels = next((inputs[name] for name in matches), None)
+    if labels is None:
+        return examples
+    return dataclasses.replace(examples, labels=labels_for(len(inputs), labels, examples.origin))
 
 
 def from_table(table: Table, origin: str, label_column: str, folder: Path) -> Examples:
@@ -36,12 +55,11 @@ def from_table(table: Table, origin: str, label_column: str, folder: Path) -> Ex
 
 def _ids(cells: np.ndarray, origin: str) -> np.ndarray:
     written = texts(cells)
-    fix = "give each row its own id, or rename the column"
     if "" in written:
-        raise InputError(f"{origin}: row {written.index('')} (from 0) has an empty id; {fix}")
-    value, count = collections.Counter(written).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"{origin}: {count} rows have the id {value!r}; {fix}")
+        raise InputError(
+            f"{origin}: row {written.index('')} (from 0) has an empty id; give each row an id, or "
+            "rename the column"
+        )
     return np.array(from_text(written).tolist())
 
 

@@ -21,15 +21,6 @@ FRAME = pd.DataFrame(
 )  # fmt: skip
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(text, name="table.csv"):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / name
-
-    return write
-
-
 def assert_is_clean(source):
     train = data.load(source).train
     assert train.inputs.tolist() == FEATURES

@@ -1,0 +1,147 @@
+"""From examples as they were read to a ``Dataset``: making the schema, and reading by it."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from jaxnoise._errors import InputError
+from jaxnoise._messages import counted, listed, warn
+from jaxnoise.data import _arrays, _columns, _images
+from jaxnoise.data._dataset import Dataset
+from jaxnoise.data._labels import positions
+from jaxnoise.data._schema import Schema
+from jaxnoise.data._source import Examples
+from jaxnoise.data._stream import PHOTO_SIZE, ImageFiles
+from jaxnoise.data._table import Table
+
+MAX_RESIDENT_BYTES = 2 * 2**30
+
+
+def fit_schema(train: Examples, schema: Schema, image_size: int | None, notes: list[str]) -> Schema:
+    """Completes a schema with how the training set's inputs are read."""
+    if isinstance(train.inputs, Table):
+        columns = _columns.fit_columns(train.inputs, notes)
+        width = sum(1 if c.categories is None else len(c.categories) for c in columns)
+        return dataclasses.replace(schema, shape=(width,), columns=columns)
+    if isinstance(train.inputs, ImageFiles):
+        sizes = train.inputs._sampled_sizes()
+        width, height = first = next(sizes)
+        schema, channels = dataclasses.replace(schema, dtype="uint8"), train.inputs.shape[-1]
+        fits = max(first) <= PHOTO_SIZE if image_size is None else first == (image_size,) * 2
+        if fits and all(size == first for size in sizes):
+            return dataclasses.replace(schema, shape=(height, width, channels))
+        side = image_size or PHOTO_SIZE
+        return dataclasses.replace(schema, shape=(side, side, channels), image_size=side)
+    inputs = _arrays.prepare(train.inputs, train.origin, train.ids)
+    return dataclasses.replace(schema, shape=inputs.shape[1:], dtype=inputs.dtype.name)
+
+
+def is_large(examples: Examples, schema: Schema) -> bool:
+    return len(examples.ids) * math.prod(schema.shape) > MAX_RESIDENT_BYTES
+
+
+def encode(examples: Examples, schema: Schema, name: str | None, stream: bool | None) -> Dataset:
+    """The examples as the schema reads them. Warnings about their columns are not yet given."""
+    origin, ids, inputs = examples.origin, examples.ids, examples.inputs
+    if isinstance(inputs, ImageFiles) and schema.columns is not None and examples.table is not None:
+        inputs = examples.table.without(schema.label_column, "id")  # The paths only name the rows.
+    if isinstance(inputs, ImageFiles):
+        files = _sized(inputs, schema, origin)
+        dataset = _dataset(examples, files, schema, name)
+        if stream or (stream is None and is_large(examples, schema)):
+            return dataset
+        return _resident(dataset, files, origin)
+    if schema.columns is None:
+        array = _columns.as_array(inputs, origin) if isinstance(inputs, Table) else inputs
+        array = _resized(_arrays.prepare(array, origin, ids), schema)
+        return _dataset(examples, _arrays.conform(array, schema, origin), schema, name)
+    if isinstance(inputs, np.ndarray):
+        inputs = _columns.as_table(_arrays.prepare(inputs, origin, ids), schema.columns, origin)
+    if schema.encoding is not None:  # ``features`` makes the inputs, from the cells.
+        schema = dataclasses.replace(schema, columns=(), shape=(0,))
+    table, notes = inputs.without(*schema.ignored_columns), list[str]()
+    array = _columns.encode(table, schema.columns or (), ids, notes)
+    dataset = _dataset(examples, array, schema, name)
+    return dataclasses.replace(dataset, table=table, _column_warnings=tuple(notes))
+
+
+def _dataset(
+    examples: Examples, inputs: np.ndarray | ImageFiles, schema: Schema, name: str | None
+) -> Dataset:
+    as_read = dataclasses.replace(schema, backbone=None, encoding=None)
+    return with_labels(Dataset(inputs, None, as_read, examples.ids, name=name), examples)
+
+
+def with_labels(dataset: Dataset, examples: Examples) -> Dataset:
+    """The data set with everything that the same examples have besides their inputs."""
+    schema, votes, trusted, table = dataset.schema, examples.votes, examples.trusted, examples.table
+
+    def numbered(labels: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return positions(labels, schema.classes, examples.origin, examples.ids[rows])
+
+    not_shown = ("id", examples.labels_from or schema.label_column, schema.annotator_column)
+    return dataclasses.replace(
+        dataset,
+        labels=None if examples.labels is None else numbered(examples.labels),
+        true_labels=None if examples.true_labels is None else numbered(examples.true_labels),
+        groups=examples.groups,
+        votes=votes and votes._replace(label=numbered(votes.label, votes.example)),
+        trusted=trusted and trusted._replace(given=numbered(trusted.given)),
+        decisions=examples.decisions,
+        labels_from=examples.labels_from,
+        _shown=None if table is None else table.without(*not_shown),
+    )
+
+
+def as_examples(dataset: Dataset) -> Examples:
+    """The inverse of ``encode``."""
+    classes, votes, trusted = np.array(dataset.classes, object), dataset.votes, dataset.trusted
+    return Examples(
+        "the Dataset",
+        dataset.inputs if dataset.table is None else dataset.table,
+        None if dataset.labels is None else classes[dataset.labels],
+        dataset.ids,
+        None if dataset.true_labels is None else classes[dataset.true_labels],
+        dataset._shown or dataset.table,
+        groups=dataset.groups,
+        votes=votes and votes._replace(label=classes[votes.label]),
+        trusted=trusted and trusted._replace(given=classes[trusted.given]),
+        decisions=dataset.decisions,
+        labels_from=dataset.labels_from,
+    )
+
+
+def _sized(files: ImageFiles, schema: Schema, origin: str) -> ImageFiles:
+    if schema.dtype != "uint8" or len(schema.shape) != 3 or schema.shape[-1] > 4:
+        raise InputError(
+            f"{origin} holds images, but the training inputs were {schema.dtype} arrays of shape "
+            f"{list(schema.shape)}; give the same"
+        )
+    share = 1.0 if schema.image_size is None else _images.PHOTO_CROP
+    return dataclasses.replace(files, _image_shape=schema.shape, _crop_share=share)
+
+
+def _resident(dataset: Dataset, files: ImageFiles, origin: str) -> Dataset:
+    pixels, problems = files._read_all()
+    named = list(problems.values())
+    if not len(pixels):
+        raise InputError(f"{origin} has no image that can be read: {listed(named, 3)}")
+    if problems:
+        warn(f"{origin}: left out {counted(len(named), 'unreadable image')}: {listed(named, 50)}")
+        dataset = dataset.take(np.delete(np.arange(len(dataset)), list(problems)))
+    return dataclasses.replace(dataset, inputs=pixels)
+
+
+def _resized(inputs: np.ndarray, schema: Schema) -> np.ndarray:
+    """Photos that are given as an array get the crop that the training files got."""
+    side = schema.image_size
+    are_photos = inputs.dtype == np.uint8 and inputs.ndim == 4 and inputs.shape[-1] == 3
+    if side is None or not are_photos or inputs.shape[1:] == schema.shape:
+        return inputs
+    from PIL import Image
+
+    images = map(Image.fromarray, inputs)
+    return np.stack(
+        [np.asarray(_images.centre_crop(i, (side, side), _images.PHOTO_CROP)) for i in images]
+    )

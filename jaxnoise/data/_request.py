@@ -1,0 +1,96 @@
+"""What the user asked of a source: other labels, trusted ones, and columns with a role."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from jaxnoise._errors import InputError
+from jaxnoise.data._decisions import apply_trusted, read_label_file, without_rows_of
+from jaxnoise.data._relabel import by_example, by_name, find_labels
+from jaxnoise.data._roles import (
+    columns_about_votes,
+    header,
+    one_row_each,
+    with_groups,
+    without_columns,
+)
+from jaxnoise.data._schema import Schema
+from jaxnoise.data._source import Examples, LabelSource, Source, TrustedSource
+from jaxnoise.data._table import fold
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Request:
+    """The arguments of ``load`` that have these names."""
+
+    labels: LabelSource | None = None
+    label_column: str = "label"
+    ignore_columns: Sequence[str] = ()
+    group_column: str | None = None
+    annotator_column: str | None = None
+    trusted: TrustedSource | None = None
+
+    @property
+    def ignored(self) -> list[str]:
+        names = () if self.ignore_columns is None else self.ignore_columns
+        return [names] if isinstance(names, str) else list(names)
+
+    @property
+    def changes_nothing(self) -> bool:
+        given = (self.labels, self.group_column, self.annotator_column, self.trusted)
+        return not self.ignored and all(value is None for value in given)
+
+
+def apply_request(
+    source: Source, request: Request, schema: Schema | None = None
+) -> tuple[Source, Schema]:
+    """The source with its final training examples, and a schema that has the columns' roles."""
+    schema = schema or Schema((), (), "float32", label_column=request.label_column)
+    new = find_labels(source, request.labels)
+    trusted = None if request.trusted is None else read_label_file(request.trusted)
+    if trusted and new.file:
+        new = dataclasses.replace(new, file=without_rows_of(new.file, trusted))
+    if trusted and new.name is None:
+        new = dataclasses.replace(new, name=trusted.labels_from)
+    had_labels = source.splits["train"].labels is not None
+    source = by_name(source, new.name)
+    train = source.splits["train"]
+    if train.table is not None and train.labels_from and not had_labels:
+        schema = dataclasses.replace(schema, label_column=train.labels_from)
+
+    schema = _with_roles(schema, train, request)
+    train = by_roles(train, schema)
+    if request.group_column is not None:
+        train = with_groups(train, header(train, request.group_column, "group column"))
+    train = by_example(train, new)
+    if trusted:
+        train = apply_trusted(train, trusted)
+    return dataclasses.replace(source, splits={**source.splits, "train": train}), schema
+
+
+def _with_roles(schema: Schema, train: Examples, request: Request) -> Schema:
+    roles = [(name, "column to ignore") for name in request.ignored]
+    if request.group_column is not None:
+        roles.append((request.group_column, "group column"))
+    done = set(map(fold, (*schema.ignored_columns, "id", schema.label_column)))
+    ignored = [header(train, name, role) for name, role in roles if fold(str(name)) not in done]
+    if train.table is not None and train.labels_from:
+        ignored.append(train.labels_from)
+    annotator = schema.annotator_column
+    if request.annotator_column is not None:
+        annotator = header(train, request.annotator_column, "annotator column")
+        if fold(annotator) in map(fold, ("id", train.labels_from or schema.label_column)):
+            raise InputError(f"{annotator!r} cannot be the annotator column; name who voted")
+        ignored.append(annotator)
+        features = without_columns(train, ignored, schema.label_column)
+        ignored += columns_about_votes(features)
+    names = dict.fromkeys(name for name in ignored if fold(name) not in done)
+    return dataclasses.replace(
+        schema, ignored_columns=(*schema.ignored_columns, *names), annotator_column=annotator
+    )
+
+
+def by_roles(examples: Examples, schema: Schema) -> Examples:
+    """One row for each example, without the columns that are not features."""
+    names = (schema.label_column, *schema.ignored_columns)
+    features = without_columns(examples, names, schema.label_column)
+    return one_row_each(features, schema.annotator_column)

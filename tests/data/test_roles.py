@@ -1,0 +1,127 @@
+import json
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+
+from jaxnoise import DataWarning, InputError, data
+from jaxnoise.data._internal import load_quietly, source_digest, warn_of_columns
+
+pytestmark = pytest.mark.filterwarnings("error::jaxnoise.DataWarning")
+
+PATIENTS = "id,x,patient,note,label\na,1,7,u,p\nb,2,8,v,q\nc,3,7,u,p\nd,4,,v,q\ne,5,,v,q\n"
+VOTES = "id,who,x,label\n7,ann,1,b\n3,ann,2,a\n7,bob,1,a\n7,cy,1,a\n5,bob,3,b\n5,Ann,3,c\n"
+TEXTS = [f"sentence number {i}" for i in range(30)]
+
+
+def own_labels(dataset):
+    return [dataset.classes[label] for label in dataset.labels]
+
+
+@pytest.mark.parametrize("loaded_first", [False, True])
+def test_ignored_and_group_columns_are_shown_and_are_no_features(write, loaded_first):
+    path = write("id,x,patient,note,label\na,1,7,u,p\nb,2,8,v,q\nc,3,7,u,p\n")
+    source = data.load(path).train if loaded_first else path
+
+    train = data.load(source, ignore_columns=["Note"], group_column="patient").train
+
+    assert train.inputs.tolist() == [[1], [2], [3]]
+    assert train.groups.tolist() == [0, 1, 0]
+    assert train.take([2]).cells([0]) == (["x", "patient", "note"], [["3", "7", "u"]])
+    stored = data.Schema.from_json(json.loads(json.dumps(train.schema.to_json())))
+    for new in (path, write("x\n1\n2\n3\n", "new.csv")):
+        assert list(data.load_like(new, stored).table.columns) == ["x"]
+
+
+def test_a_row_with_no_group_is_alone(write):
+    assert data.load(write(PATIENTS), group_column="patient").train.groups.tolist() == [
+        0, 1, 0, 2, 3
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("role", ["ignore_columns", "group_column", "annotator_column"])
+def test_a_role_needs_its_column(write, role):
+    with pytest.raises(InputError, match="did you mean 'patient'"):
+        data.load(write(PATIENTS), **{role: "patent"})
+    with pytest.raises(InputError, match="not a table"):
+        data.load((np.eye(2), [0, 1]), **{role: "patient"})
+
+
+def test_votes_become_one_example_with_the_majoritys_label(write):
+    splits = data.load(write(VOTES), test=write("x,label\n1,a\n", "t.csv"), annotator_column="who")
+    train = splits.train
+
+    assert (train.ids.tolist(), train.inputs.tolist()) == ([7, 3, 5], [[1], [2], [3]])
+    assert own_labels(train) == ["a", "a", "b"]
+    assert train.classes == ("a", "b", "c")
+    assert [part.tolist() for part in train.votes] == [
+        [0, 1, 0, 0, 2, 2], ["ann", "ann", "bob", "cy", "bob", "ann"], [1, 0, 0, 0, 1, 2]
+    ]  # fmt: skip
+    assert data.load_like(write(VOTES), train.schema).ids.tolist() == [7, 3, 5]
+
+
+def test_votes_without_the_option_suggest_it(write):
+    with pytest.raises(InputError, match=r"3 rows have the id '7'.*--annotator-column"):
+        data.load(write(VOTES))
+
+
+def test_a_second_vote_replaces_the_first_and_an_empty_one_is_none(write):
+    with pytest.warns(DataWarning, match="more than once on id 3"):
+        train = data.load(write(VOTES + "3,ann,2,b\n3,bob,2,\n"), annotator_column="who").train
+    assert (own_labels(train), len(train.votes.label)) == (["a", "b", "b"], 6)
+
+
+def test_a_column_about_the_vote_is_no_feature(write):
+    frame = pd.read_csv(write(VOTES)).assign(seconds=range(6))
+    with pytest.warns(DataWarning, match="differ between the votes.*'seconds'"):
+        assert data.load(frame, annotator_column="who").train.inputs.tolist() == [[1], [2], [3]]
+
+
+def test_a_consensus_and_removals_apply_to_examples(write):
+    file = write("id,label,confidence,decision\n7,c,0.9,\n3,a,0.5,remove\n", "consensus.csv")
+    train = data.load(write(VOTES), annotator_column="who", labels=file).train
+    assert (train.ids.tolist(), own_labels(train)) == ([7, 5], ["c", "b"])
+    assert train.votes.example.tolist() == [0, 0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("wrap", [list, tuple, np.array, pd.Series])
+def test_strings_from_python_are_a_table_of_text(wrap):
+    train = load_quietly((wrap(TEXTS), [0, 1] * 15)).train
+    assert (train.inputs.shape, train.table.columns["text"].tolist()) == ((30, 0), TEXTS)
+    new = data.load_like(wrap(["label", "two"]), train.schema)
+    assert (len(new), new.cells([1])) == (2, (["text"], [["two"]]))
+
+
+def test_a_warning_about_the_plain_columns_waits_and_is_given_once():
+    frame = pd.DataFrame({"review": TEXTS, "x": range(30), "label": [0, 1] * 15})
+    train = load_quietly(frame).train
+    with pytest.warns(DataWarning, match="left out 1 column: 'review'"):
+        said = warn_of_columns(train)
+    assert data.load(said).train.inputs.shape == (30, 1)
+
+
+def test_a_schema_with_its_own_encoding_asks_only_for_the_cells(write):
+    fields = data.load(write(PATIENTS), ignore_columns="patient").train.schema.to_json()
+    schema = data.Schema.from_json(fields | {"encoding": {"columns": []}})
+    new = data.load_like(write("note,patient\nnew,1\n"), schema)
+    assert (new.inputs.shape, list(new.table.columns)) == ((1, 0), ["note"])
+    assert new.schema.encoding is None
+
+
+def test_lists_and_dates_keep_their_cells(tmp_path):
+    duckdb.sql(
+        """FROM (VALUES ([0.5, 1]::FLOAT[], DATE '2024-03-01', 'a'), (NULL, NULL, 'b'))
+        AS t(vector, day, label)"""
+    ).write_parquet(str(tmp_path / "t.parquet"))
+    train = load_quietly(tmp_path / "t.parquet").train
+    np.testing.assert_array_equal(train.table.columns["vector"], [[0.5, 1], [np.nan, np.nan]])
+    assert train.table.columns["day"][0].startswith("2024-03-01")
+
+
+def test_the_source_digest_sees_every_cell_and_no_label():
+    def digest(inputs, labels=(0, 1) * 15):
+        return source_digest(load_quietly((inputs, list(labels))).train)
+
+    assert digest(TEXTS) == digest(TEXTS, (1, 0) * 15) != digest([*TEXTS[:-1], "another"])
+    assert digest(np.eye(30)) == digest(np.eye(30), (1, 0) * 15) != digest(2 * np.eye(30))
