@@ -84,6 +84,7 @@ class Dataset:
     trusted: Trusted | None = None
     decisions: tuple[Decision, ...] = ()
     labels_from: str | None = None
+    _files: ImageFiles | None = None  # The image files that ``inputs`` came from.
     _shown: Table | None = None  # Every column but the id and the labels.
     _column_warnings: tuple[str, ...] = ()  # About ``inputs``, and not yet given.
 
@@ -120,6 +121,7 @@ class Dataset:
             groups=None if self.groups is None else self.groups[index],
             votes=self.votes and self.votes.take(index, len(self)),
             trusted=self.trusted and self.trusted.take(index),
+            _files=None if self._files is None else self._files.take(index),
             _shown=None if self._shown is None else self._shown.take(index),
         )
 
@@ -167,7 +169,8 @@ def source_digest(dataset: Dataset) -> str:
         is_text = part.dtype == object
         described = [name, part.shape, str(part.dtype), part.tolist() if is_text else None]  # type: ignore[union-attr]
         digest.update(json.dumps(described).encode())
-        digest.update(b"" if is_text else _content(part))
+        if not is_text:
+            digest.update(part._source_digest() if isinstance(part, ImageFiles) else _content(part))
     return digest.hexdigest()[:16]
 
 

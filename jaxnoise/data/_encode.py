@@ -5,14 +5,12 @@ import math
 
 import numpy as np
 
-from jaxnoise._errors import InputError
-from jaxnoise._messages import counted, listed, warn
-from jaxnoise.data import _arrays, _columns, _images
+from jaxnoise.data import _arrays, _columns, _photos
 from jaxnoise.data._dataset import Dataset
 from jaxnoise.data._labels import positions
 from jaxnoise.data._schema import Schema
 from jaxnoise.data._source import Examples
-from jaxnoise.data._stream import PHOTO_SIZE, ImageFiles
+from jaxnoise.data._stream import ImageFiles
 from jaxnoise.data._table import Table
 
 MAX_RESIDENT_BYTES = 2 * 2**30
@@ -25,14 +23,7 @@ def fit_schema(train: Examples, schema: Schema, image_size: int | None, notes: l
         width = sum(1 if c.categories is None else len(c.categories) for c in columns)
         return dataclasses.replace(schema, shape=(width,), columns=columns)
     if isinstance(train.inputs, ImageFiles):
-        sizes = train.inputs._sampled_sizes()
-        width, height = first = next(sizes)
-        schema, channels = dataclasses.replace(schema, dtype="uint8"), train.inputs.shape[-1]
-        fits = max(first) <= PHOTO_SIZE if image_size is None else first == (image_size,) * 2
-        if fits and all(size == first for size in sizes):
-            return dataclasses.replace(schema, shape=(height, width, channels))
-        side = image_size or PHOTO_SIZE
-        return dataclasses.replace(schema, shape=(side, side, channels), image_size=side)
+        return _photos.fit_schema(train.inputs, schema, image_size)
     inputs = _arrays.prepare(train.inputs, train.origin, train.ids)
     return dataclasses.replace(schema, shape=inputs.shape[1:], dtype=inputs.dtype.name)
 
@@ -47,14 +38,16 @@ def encode(examples: Examples, schema: Schema, name: str | None, stream: bool | 
     if isinstance(inputs, ImageFiles) and schema.columns is not None and examples.table is not None:
         inputs = examples.table.without(schema.label_column, "id")  # The paths only name the rows.
     if isinstance(inputs, ImageFiles):
-        files = _sized(inputs, schema, origin)
-        dataset = _dataset(examples, files, schema, name)
+        files = _photos.sized(inputs, schema, origin)
+        dataset = dataclasses.replace(_dataset(examples, files, schema, name), _files=files)
         if stream or (stream is None and is_large(examples, schema)):
+            _photos.check_sample(files)
             return dataset
-        return _resident(dataset, files, origin)
+        pixels, kept = _photos.decoded(files, origin)
+        return dataclasses.replace(dataset.take(kept), inputs=pixels)
     if schema.columns is None:
         array = _columns.as_array(inputs, origin) if isinstance(inputs, Table) else inputs
-        array = _resized(_arrays.prepare(array, origin, ids), schema)
+        array = _photos.resized(_arrays.prepare(array, origin, ids), schema)
         return _dataset(examples, _arrays.conform(array, schema, origin), schema, name)
     if isinstance(inputs, np.ndarray):
         inputs = _columns.as_table(_arrays.prepare(inputs, origin, ids), schema.columns, origin)
@@ -109,39 +102,4 @@ def as_examples(dataset: Dataset) -> Examples:
         trusted=trusted and trusted._replace(given=classes[trusted.given]),
         decisions=dataset.decisions,
         labels_from=dataset.labels_from,
-    )
-
-
-def _sized(files: ImageFiles, schema: Schema, origin: str) -> ImageFiles:
-    if schema.dtype != "uint8" or len(schema.shape) != 3 or schema.shape[-1] > 4:
-        raise InputError(
-            f"{origin} holds images, but the training inputs were {schema.dtype} arrays of shape "
-            f"{list(schema.shape)}; give the same"
-        )
-    share = 1.0 if schema.image_size is None else _images.PHOTO_CROP
-    return dataclasses.replace(files, _image_shape=schema.shape, _crop_share=share)
-
-
-def _resident(dataset: Dataset, files: ImageFiles, origin: str) -> Dataset:
-    pixels, problems = files._read_all()
-    named = list(problems.values())
-    if not len(pixels):
-        raise InputError(f"{origin} has no image that can be read: {listed(named, 3)}")
-    if problems:
-        warn(f"{origin}: left out {counted(len(named), 'unreadable image')}: {listed(named, 50)}")
-        dataset = dataset.take(np.delete(np.arange(len(dataset)), list(problems)))
-    return dataclasses.replace(dataset, inputs=pixels)
-
-
-def _resized(inputs: np.ndarray, schema: Schema) -> np.ndarray:
-    """Photos that are given as an array get the crop that the training files got."""
-    side = schema.image_size
-    are_photos = inputs.dtype == np.uint8 and inputs.ndim == 4 and inputs.shape[-1] == 3
-    if side is None or not are_photos or inputs.shape[1:] == schema.shape:
-        return inputs
-    from PIL import Image
-
-    images = map(Image.fromarray, inputs)
-    return np.stack(
-        [np.asarray(_images.centre_crop(i, (side, side), _images.PHOTO_CROP)) for i in images]
     )

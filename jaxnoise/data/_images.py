@@ -1,25 +1,33 @@
 """From one image file to pixels: decoding, cropping and colour jitter, with Pillow."""
 
+import contextlib
+import functools
+import importlib
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
 from jaxnoise._messages import one_line
+from jaxnoise.data._depth import Range, aim_at_low_bytes, is_deep_colour, is_deep_grey, to_8_bits
 
 if TYPE_CHECKING:
     from PIL import Image
 
 MAX_PIXELS = 150_000_000
+HEIC_SUFFIXES = (".heic", ".heif", ".hif")
 SUFFIXES = (
     ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".avif",
-    ".ppm", ".pgm", ".pbm",
+    ".ppm", ".pgm", ".pbm", *HEIC_SUFFIXES,
 )  # fmt: skip
+NEEDS_HEIC_PLUGIN = "HEIC needs a plugin: pip install pillow-heif"
 # Pillow goes by content, not by name, and some other formats start outside programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "PPM", "AVIF")
 # ImageNet's protocol: the shorter side to 256, then a crop of 224.
 PHOTO_CROP = 224 / 256
+GREY = 128
 
 File = Path | IO[bytes]
 Box = tuple[float, float, float, float]
@@ -29,43 +37,95 @@ class UnreadableImage(Exception):
     """Says why, in a few words."""
 
 
-def open_image(file: File, shorter_side: int | None = None) -> "Image.Image":
-    """An upright RGB image. A large JPEG may come smaller, but not below ``shorter_side``."""
-    from PIL import Image, ImageOps, UnidentifiedImageError
+@functools.cache
+def reads_heic() -> bool:
+    """Whether Pillow has a plugin for HEIC. The first call registers it."""
+    for plugin in ("pillow_heif", "pi_heif"):
+        with contextlib.suppress(ImportError):
+            importlib.import_module(plugin).register_heif_opener()
+            return True
+    return False
+
+
+def open_image(
+    file: File, shorter_side: int | None = None, pixel_range: Range | None = None
+) -> tuple["Image.Image", str | None]:
+    """An upright RGB image, and what it lost if it had more than 8 bits.
+
+    A large JPEG may come smaller, but not below ``shorter_side``.
+    """
+    from PIL import Image
+
+    with _opened(file) as image:
+        if shorter_side:
+            image.draft(None, (shorter_side, shorter_side))
+        values, loss = _load(image, file), None
+        if values is not None:
+            pixels, loss = to_8_bits(values, pixel_range)
+            deep, image = image, Image.fromarray(pixels)
+            if deep.mode == "RGBA":
+                image.putalpha(deep.getchannel("A"))
+        if image.has_transparency_data:
+            white = Image.new("RGBA", image.size, "white")
+            image = Image.alpha_composite(white, image.convert("RGBA"))
+        return image if image.mode == "RGB" else image.convert("RGB"), loss
+
+
+def deep_values(file: File) -> np.ndarray | None:
+    """The values in an image of more than 8 bits. Any other costs only its header."""
+    with contextlib.suppress(UnreadableImage), _opened(file) as image:
+        if is_deep_grey(image) or is_deep_colour(image):
+            return _load(image, file)
+    return None
+
+
+@contextlib.contextmanager
+def _opened(file: File) -> Iterator["Image.Image"]:
+    from PIL import Image, UnidentifiedImageError
 
     too_large = f"over the limit of {MAX_PIXELS:,} pixels"
     try:
-        with Image.open(file, formats=_FORMATS) as image:
+        with Image.open(file, formats=(*_FORMATS, "HEIF") if reads_heic() else _FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise UnreadableImage(too_large)
-            if shorter_side:
-                image.draft(None, (shorter_side, shorter_side))
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            return _to_rgb(image)
+            yield image
     except FileNotFoundError:
         raise UnreadableImage("no such file") from None
     except UnidentifiedImageError:
-        raise UnreadableImage("not an image") from None
+        needs_plugin = not reads_heic() and _is_heic(file)
+        raise UnreadableImage(NEEDS_HEIC_PLUGIN if needs_plugin else "not an image") from None
     except Image.DecompressionBombError:
         raise UnreadableImage(too_large) from None
     except Exception as error:  # Pillow's decoders raise many types on damaged files.
         raise UnreadableImage(one_line(error)) from None
 
 
-def _to_rgb(image: "Image.Image") -> "Image.Image":
-    from PIL import Image
+def _is_heic(file: File) -> bool:
+    """By content, since phones also export HEIC under the name of a JPEG."""
+    with file.open("rb") if isinstance(file, Path) else file as opened:
+        opened.seek(4)
+        return opened.read(8).startswith((b"ftyphe", b"ftypmif1"))
 
-    if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255.
-        values: np.ndarray = np.nan_to_num(np.asarray(image, np.float32))
-        if image.mode != "F":
-            values = values / 257
-        elif values.max() <= 1:
-            values = values * 255
-        image = Image.fromarray(values.round().clip(0, 255).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
+
+def _load(image: "Image.Image", file: File) -> np.ndarray | None:
+    """Decodes an image and turns it upright. Gives its values if they have more than 8 bits."""
+    if not is_deep_colour(image):
+        _load_upright(image)
+        return np.asarray(image) if is_deep_grey(image) else None
+    _load_upright(image)
+    with _opened(file) as again:
+        aim_at_low_bytes(again)
+        _load_upright(again)
+        return (np.asarray(image).astype(np.uint16) << 8 | np.asarray(again))[..., :3]
+
+
+def _load_upright(image: "Image.Image") -> None:
+    from PIL import ImageOps
+
+    image.load()
+    # A damaged EXIF block raises errors of many types, and the pixels are none the worse for it.
+    with contextlib.suppress(Exception):
+        ImageOps.exif_transpose(image, in_place=True)
 
 
 def crop_box(
@@ -103,6 +163,24 @@ def resize(image: "Image.Image", size: tuple[int, int], box: Box) -> "Image.Imag
 def centre_crop(image: "Image.Image", size: tuple[int, int], share: float) -> "Image.Image":
     """The evaluation crop. An image that has the size already is left whole."""
     return image if image.size == size else resize(image, size, crop_box(image, size, share))
+
+
+def is_mostly_cropped(image: "Image.Image", size: tuple[int, int], share: float) -> bool:
+    """Whether the evaluation crop keeps less than half of the longer side."""
+    left, top, right, bottom = crop_box(image, size, share)
+    return min((right - left) / image.width, (bottom - top) / image.height) < 0.5
+
+
+def pad(image: "Image.Image", size: tuple[int, int]) -> "Image.Image":
+    """The whole image at this size, with grey where it does not reach."""
+    from PIL import Image
+
+    scale = min(size[0] / image.width, size[1] / image.height)
+    width, height = (max(1, round(side * scale)) for side in image.size)
+    padded = Image.new("RGB", size, (GREY,) * 3)
+    corner = (size[0] - width) // 2, (size[1] - height) // 2
+    padded.paste(resize(image, (width, height), (0, 0, *image.size)), corner)
+    return padded
 
 
 def jitter_colors(image: "Image.Image", rng: np.random.Generator) -> "Image.Image":

@@ -5,6 +5,7 @@ from jaxnoise.data._columns import MISSING, Numbers, is_numeric, strays
 from jaxnoise.data._csv import guard, write_csv
 from jaxnoise.data._dataset import Decision, Trusted, Votes, source_digest
 from jaxnoise.data._load import load_quietly, warn_of_columns
+from jaxnoise.data._photos import original_path, whole_picture
 from jaxnoise.data._sampling import balanced_ids
 from jaxnoise.data._source import DataSource, LabelSource, TrustedSource
 from jaxnoise.data._table import Table, fold, texts, user_path
@@ -26,11 +27,13 @@ __all__ = [
     "guard",
     "is_numeric",
     "load_quietly",
+    "original_path",
     "source_digest",
     "strays",
     "texts",
     "user_path",
     "warn_of_columns",
     "warn_of_unused_augmentations",
+    "whole_picture",
     "write_csv",
 ]

@@ -26,6 +26,7 @@ def load(
     labels: LabelSource | None = None,
     label_column: str = "label",
     image_size: int | None = None,
+    crop: bool = True,
     stream: bool | None = None,
     ignore_columns: Sequence[str] = (),
     group_column: str | None = None,
@@ -45,6 +46,7 @@ def load(
         label_column: The column of a table that holds the labels.
         image_size: The side that image files are resized and cropped to. By default 224, except
             that small images of one size keep it.
+        crop: Whether photos are cut to their centre. If not, they are padded to a square.
         stream: Whether image files are read batch by batch. By default they are if they would
             take more than 2 GiB decoded.
         ignore_columns: Columns of a table that are not features. The report still shows them.
@@ -72,6 +74,7 @@ def load(
         labels=labels,
         label_column=label_column,
         image_size=image_size,
+        crop=crop,
         stream=stream,
         ignore_columns=ignore_columns,
         group_column=group_column,
@@ -99,6 +102,7 @@ def load_quietly(
     *,
     test: DataSource | None = None,
     image_size: int | None = None,
+    crop: bool = True,
     stream: bool | None = None,
     **options: Any,
 ) -> Splits:
@@ -114,7 +118,8 @@ def load_quietly(
 
     found, schema = apply_request(_read_splits(source, test, request.label_column), request)
     examples = _labelled(found.splits["train"], schema.label_column)
-    train = _training_set(examples, _with_classes(schema, examples, found), image_size, stream)
+    schema = dataclasses.replace(_with_classes(schema, examples, found), crop=crop)
+    train = _training_set(examples, schema, image_size, stream)
     if stream is None and is_large(examples, train.schema):
         stream = True
     others = {}
@@ -202,6 +207,9 @@ def _read_like(source: DataSource, schema: Schema, labelled: bool) -> Dataset:
         if source.schema == schema:
             return source
         examples, name = as_examples(source), source.name
+        read_as = (source.schema.crop, source.schema.pixel_range)
+        if source._files is not None and read_as != (schema.crop, schema.pixel_range):
+            examples = dataclasses.replace(examples, inputs=source._files)
     else:
         found = read(source, schema.label_column, labelled=labelled)
         examples, name = by_roles(found.held_out, schema), found.name

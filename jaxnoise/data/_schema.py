@@ -40,6 +40,9 @@ class Schema:
         encoding: How ``features`` turns a table's cells into inputs, if not by ``columns`` alone.
         ignored_columns: The columns of a table that are never features, besides the label and id.
         annotator_column: The column that names who voted, if a table has a row for each vote.
+        pixel_range: The values that became black and white in images of more than 8 bits. If
+            None, each file's own type decides.
+        crop: Whether photos were cut to their centre, rather than padded.
     """
 
     classes: tuple[Label, ...]
@@ -53,6 +56,8 @@ class Schema:
     encoding: dict[str, Any] | None = dataclasses.field(default=None, hash=False)
     ignored_columns: tuple[str, ...] = dataclasses.field(default=(), compare=False)
     annotator_column: str | None = None
+    pixel_range: tuple[float, float] | None = None
+    crop: bool = True
 
     def to_json(self) -> dict[str, Any]:
         """The schema as dicts, lists and scalars, equal to what ``json`` reads back."""

@@ -6,24 +6,41 @@ import hashlib
 import math
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from jaxnoise._errors import InputError
 from jaxnoise._messages import warn
 from jaxnoise.data import _images
+from jaxnoise.data._depth import Range
 from jaxnoise.data._images import File, UnreadableImage
 
 if TYPE_CHECKING:
+    from PIL import Image
+
     from jaxnoise.data._transform import Transform
 
 PHOTO_SIZE = 224
-_GREY = 128
-_SAMPLED = 64
+SAMPLED = 64
 _PREFETCHED_IMAGES = 512
 _ALL = slice(None)
+# These bound the time that a run takes to recognise its data.
+_SIZES_CHECKED = 100_000
+_CONTENTS_CHECKED = 1024
+_BYTES_CHECKED = 2**16
+_CROPPED = (
+    "lost more than half of the longer side to the centre crop; to keep whole pictures, train "
+    "with --set data.crop=false (crop=False in load)"
+)
+
+
+class Decoded(NamedTuple):
+    """One image as a network gets it."""
+
+    pixels: np.ndarray
+    problem: str | None = None  # Why the file cannot be read. The pixels are then grey.
+    losses: tuple[str, ...] = ()  # What a readable image lost, in words that follow its name.
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +54,8 @@ class ImageFiles:
     _locate: Callable[[str], File]
     _image_shape: tuple[int, ...] = (PHOTO_SIZE, PHOTO_SIZE, 3)
     _crop_share: float = _images.PHOTO_CROP
+    _padded: bool = False
+    _pixel_range: Range | None = None
     _reported: set[str] = dataclasses.field(default_factory=set)
 
     @property
@@ -55,9 +74,7 @@ class ImageFiles:
 
     def __getitem__(self, row: int) -> np.ndarray:
         """One image, with the evaluation crop."""
-        pixels, problem = self._read(row)
-        self._report(row, problem)
-        return pixels
+        return self._reported_on(row, self._read(row))
 
     def take(self, rows: np.ndarray, axis: int = 0) -> "ImageFiles":
         """The files at these positions, still unread."""
@@ -90,7 +107,7 @@ class ImageFiles:
             yield from (np.empty((0, *self._image_shape), np.uint8) for _ in index)
             return
 
-        def read(position: int) -> tuple[np.ndarray, str | None]:
+        def read(position: int) -> Decoded:
             step, column = position // len(share), share[position % len(share)]
             if seed is None or transform is None:
                 return self._read(index[step, column])
@@ -98,14 +115,13 @@ class ImageFiles:
             return self._read(index[step, column], transform, rng)
 
         # Threads suffice, since Pillow decodes and resizes without the interpreter lock.
-        options = grain.ReadOptions(_threads(), max(_PREFETCHED_IMAGES, 2 * len(share)))
+        options = grain.ReadOptions(threads(), max(_PREFETCHED_IMAGES, 2 * len(share)))
         stream = grain.MapDataset.range(len(index) * len(share)).map(read).to_iter_dataset(options)
         with contextlib.closing(iter(stream)) as images:
             for rows in index[:, columns]:
                 batch = np.empty((len(rows), *self._image_shape), np.uint8)
                 for column, row in enumerate(rows):
-                    batch[column], problem = next(images)
-                    self._report(row, problem)
+                    batch[column] = self._reported_on(row, next(images))
                 yield batch
 
     def _read(
@@ -113,71 +129,113 @@ class ImageFiles:
         row: int,
         transform: "Transform | None" = None,
         rng: np.random.Generator | None = None,
-    ) -> tuple[np.ndarray, str | None]:
-        """An image's pixels, and what is wrong with its file, if anything."""
+    ) -> Decoded:
         height, width, channels = self._image_shape
         size = (width, height)
         # The smallest resized crop has a side of about a quarter of the image's.
         share = 0.25 if transform and transform.resized_crop else self._crop_share
+        side = math.ceil(max(size) / share)
         try:
-            file = self._locate(str(self._names[row]))
-            image = _images.open_image(file, math.ceil(max(size) / share))
+            image, loss = _images.open_image(self._file(row), side, self._pixel_range)
         except UnreadableImage as problem:
-            return np.full(self._image_shape, _GREY, np.uint8), str(problem)
+            return Decoded(np.full(self._image_shape, _images.GREY, np.uint8), str(problem))
+        losses = (loss,) if loss else ()
         if transform and rng and transform.resized_crop:
             image = _images.resize(image, size, _images.resized_crop_box(image, rng))
         elif transform and rng and transform.random_crop:
             box = _images.crop_box(image, size, _images.PHOTO_CROP, (rng.random(), rng.random()))
             image = _images.resize(image, size, box)
+        elif self._padded:
+            image = _images.pad(image, size)
         else:
+            if _images.is_mostly_cropped(image, size, self._crop_share):
+                losses += (_CROPPED,)
             image = _images.centre_crop(image, size, self._crop_share)
         if transform and rng and transform.color_jitter:
             image = _images.jitter_colors(image, rng)
-        return _images.to_pixels(image, channels), None
+        return Decoded(_images.to_pixels(image, channels), None, losses)
 
-    def _report(self, row: int, problem: str | None) -> None:
-        if problem and (name := str(self._names[row])) not in self._reported:
+    def _reported_on(self, row: int, image: Decoded) -> np.ndarray:
+        """The pixels, after a warning for each bad file and for the first loss of each kind."""
+        name = str(self._names[row])
+        if image.problem and name not in self._reported:
             self._reported.add(name)
-            warn(f"cannot read {name} ({problem}); a grey image stands in for it")
+            warn(f"cannot read {name} ({image.problem}); a grey image stands in for it")
+        for loss in image.losses:
+            if loss not in self._reported:
+                self._reported.add(loss)
+                warn(f"{name}, and any other image like it, {loss}")
+        return image.pixels
 
-    def _read_all(self) -> tuple[np.ndarray, dict[int, str]]:
-        """The readable images as one array, and the problem with each other file by position."""
-        pixels, problems = np.empty(self.shape, np.uint8), {}
-        with ThreadPoolExecutor(_threads()) as pool:
-            for row, (image, problem) in enumerate(pool.map(self._read, range(len(self)))):
-                if problem:
-                    problems[row] = f"{self._names[row]} ({problem})"
-                else:
-                    pixels[row - len(problems)] = image
-        return pixels[: len(self) - len(problems)], problems
+    def _file(self, row: int) -> File:
+        return self._locate(str(self._names[row]))
 
-    def _sample(self) -> list[str]:
-        rows = np.linspace(0, len(self) - 1, min(len(self), _SAMPLED)).astype(int)
-        return self._names[rows].astype(str).tolist()
+    def _spread(self, count: int) -> list[int]:
+        """At most this many positions, evenly spaced."""
+        return np.linspace(0, len(self) - 1, min(len(self), count)).astype(int).tolist()
 
-    def _sampled_sizes(self) -> Iterator[tuple[int, int]]:
-        """Width and height of a sample of the images. Refuses a set with nothing readable."""
-        sample, problems = self._sample(), []
-        for name in sample:
+    def _whole(self, row: int, size: int) -> "Image.Image | None":
+        """The uncropped picture, no larger than ``size``, or None if its file cannot be read."""
+        try:
+            image, _ = _images.open_image(self._file(row), size, self._pixel_range)
+        except UnreadableImage:
+            return None
+        image.thumbnail((size, size))
+        return image
+
+    def _path(self, row: int) -> Path | None:
+        """Where the original lies, if it is a file of its own."""
+        return file if isinstance(file := self._file(row), Path) else None
+
+    def _reading(self) -> bytes:
+        """Everything besides a file that decides its pixels."""
+        return repr((self._image_shape, self._crop_share, self._padded, self._pixel_range)).encode()
+
+    def _identities(self) -> list[bytes]:
+        """A digest for each image that changes whenever its pixels may, for caches.
+
+        No file is opened. The time of the last change stands for the contents, so a copy of a
+        file has another identity.
+        """
+
+        def identity(file: File) -> bytes:
+            if not isinstance(file, Path):
+                return file.read()
             try:
-                yield _images.open_image(self._locate(name)).size
-            except UnreadableImage as problem:
-                problems.append(f"{name} ({problem})")
-        if problems and len(problems) == len(sample):
-            raise InputError(
-                f"none of the {len(sample)} images tried can be read, such as {problems[0]}; "
-                "check the paths and the files"
-            )
+                stat = file.stat()
+            except OSError:
+                return b""
+            # ctime moves even if a program puts the old mtime back.
+            return ascii((str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)).encode()
 
-    def _digest(self) -> bytes:
-        """Of every name and a sample of the contents: reading a million files takes too long."""
-        digest = hashlib.sha256(ascii(self._names.tolist()).encode())
-        for name in self._sample():
-            file = self._locate(name)
+        files, reading = map(self._file, range(len(self))), self._reading()
+        return [hashlib.sha256(reading + identity(file)).digest() for file in files]
+
+    def _source_digest(self) -> bytes:
+        """Of the names, sizes and first bytes of the files, wherever they lie, for runs."""
+        digest = hashlib.sha256(self._reading() + ascii(self._names.tolist()).encode())
+        for row in self._spread(_SIZES_CHECKED):
             with contextlib.suppress(OSError):  # It is reported when a batch needs it.
-                digest.update(file.read_bytes() if isinstance(file, os.PathLike) else file.read())
+                digest.update(b"%d," % path.stat().st_size if (path := self._path(row)) else b"")
+        for row in self._spread(_CONTENTS_CHECKED):
+            digest.update(self._contents(row, _BYTES_CHECKED))
         return digest.digest()
 
+    def _digest(self) -> bytes:
+        """Of every name and a few files' contents. Release 1.0's runs are matched by it."""
+        digest = hashlib.sha256(ascii(self._names.tolist()).encode())
+        for row in self._spread(SAMPLED):
+            digest.update(self._contents(row))
+        return digest.digest()
 
-def _threads() -> int:
+    def _contents(self, row: int, limit: int = -1) -> bytes:
+        file = self._file(row)
+        try:
+            with file.open("rb") if isinstance(file, Path) else file as opened:
+                return opened.read(limit)
+        except OSError:
+            return b""
+
+
+def threads() -> int:
     return min(os.cpu_count() or 1, 32)

@@ -7,14 +7,11 @@ from typing import Any
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise.data import _images
 from jaxnoise.data._arrays import from_arrays, labels_for
+from jaxnoise.data._image_tables import with_images
 from jaxnoise.data._labels import as_labels, from_text
 from jaxnoise.data._source import Examples
-from jaxnoise.data._stream import ImageFiles
 from jaxnoise.data._table import Table, fold, from_frame, texts
-
-_SAMPLED = 50
 
 
 def column_labels(cells: np.ndarray) -> np.ndarray:
@@ -48,9 +45,7 @@ def from_table(table: Table, origin: str, label_column: str, folder: Path) -> Ex
     labels = None if label is None else column_labels(table.columns[label])
     ids = np.arange(len(table)) if id_column is None else _ids(table.columns[id_column], origin)
     features = table.without(label, id_column)
-    # An id column may hold the paths.
-    images = _image_files(table.without(label), folder, len(features.columns))
-    return Examples(origin, features if images is None else images, labels, ids, table=table)
+    return with_images(Examples(origin, features, labels, ids, table=table), label, folder)
 
 
 def _ids(cells: np.ndarray, origin: str) -> np.ndarray:
@@ -61,20 +56,3 @@ def _ids(cells: np.ndarray, origin: str) -> np.ndarray:
             "rename the column"
         )
     return np.array(from_text(written).tolist())
-
-
-def _image_files(table: Table, folder: Path, num_features: int) -> ImageFiles | None:
-    """The first column of image paths, unless it only names the rows of a table of features."""
-    for cells in table.columns.values():
-        sample = list(filter(None, texts(cells[:: max(1, len(cells) // _SAMPLED)])))
-        if sum(cell.lower().endswith(_images.SUFFIXES) for cell in sample) <= len(sample) / 2:
-            continue
-        paths = np.array([cell.replace("\\", "/") for cell in cells])
-        found = (
-            root
-            for root in (folder, folder / "images")
-            if any((root / cell.replace("\\", "/")).is_file() for cell in sample)
-        )
-        if root := next(found, folder if num_features <= 1 else None):
-            return ImageFiles(paths, root.absolute().joinpath)
-    return None
