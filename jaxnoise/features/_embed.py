@@ -1,84 +1,90 @@
-"""Images as the features of a frozen pretrained network, kept on disk."""
+"""Images and texts as the features of a frozen pretrained network."""
 
+import contextlib
 import dataclasses
-import functools
-import hashlib
 import os
-import warnings
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxnoise._errors import DataWarning, InputError, unknown
-from jaxnoise._files import replacing
+from jaxnoise._errors import InputError
+from jaxnoise._messages import counted
 from jaxnoise.data import Dataset
-from jaxnoise.data._internal import cache_dir
-from jaxnoise.models import build
-from jaxnoise.models._internal import BuiltInModel, on_cpu, pretrained
+from jaxnoise.features._cache import FeatureCache, key_of
+from jaxnoise.features._compute import compute, flops_per_second
+from jaxnoise.features._encoder import Encoder, Kind
+from jaxnoise.features._progress import progress
+from jaxnoise.features._registry import kind_of, load_encoder
 
-SMALLEST_SIDE = 128  # The network shrinks an image 32 times, and needs something left.
-SMALLEST_CACHED = 32  # Predicting image by image must not fill the cache.
-FORMAT = 1  # Part of the cache's keys: raise it when the features change.
+FEWEST_CACHED = {"images": 32, "text": 256}  # Predicting a few examples must not fill the cache.
+NOUNS = {"images": "image", "text": "text"}
+Backbone = str | os.PathLike[str]
 
 
-def embed(dataset: Dataset, backbone: str | os.PathLike[str] = "resnet18") -> Dataset:
-    """Replace each image by what a pretrained ResNet feeds to its last layer.
+def embed(dataset: Dataset, backbone: Backbone = "resnet18", *, quiet: bool = False) -> Dataset:
+    """Replace each image by the features of a frozen pretrained network.
+
+    Features are kept on disk, so a second call encodes only the images that are new or changed.
 
     Args:
         dataset: Grey or colour images, resident or streamed: uint8, or floats from 0 to 1.
-            Those under 128 pixels a side are enlarged.
-        backbone: ``"resnet18"`` or ``"resnet50"``, downloaded once from the Hugging Face hub,
-            or the safetensors file of a ResNet-18, -34 or -50 from timm or torchvision.
+        backbone: ``"dinov2"``, ``"resnet18"`` or ``"resnet50"``, which are downloaded once; the
+            folder or hub id of a model of those families; or the safetensors file of a
+            ResNet-18, -34 or -50 from timm or torchvision.
+        quiet: Whether to hide the progress, which a long job shows on stderr.
 
     Returns:
-        The same examples with float32 inputs ``[N, 512]`` (``[N, 2048]`` from ResNet-50).
-        Its schema still describes the images, and names the backbone.
+        The same examples with float32 inputs ``[N, features]``: 384 of unit length from DINOv2,
+        512 from ResNet-18 and 2,048 from ResNet-50. The schema still describes the images, and
+        names the backbone.
+
+    Examples:
+        >>> photos = jaxnoise.data.load("photos").train  # doctest: +SKIP
+        >>> embed(photos, "dinov2").inputs.shape  # doctest: +SKIP
+        (244, 384)
     """
     if not isinstance(dataset, Dataset):
         raise InputError("embed takes a Dataset; make one with jaxnoise.data.load(...).train")
-    backbone, path = _locate(os.fspath(backbone))
-    if not dataset.is_images and dataset.schema.backbone == backbone:
+    encoder = _encoder_of("images", backbone)
+    if not dataset.is_images and dataset.schema.backbone == encoder.name:
         return dataset
-    _check_images(dataset)
-
-    weights = _file_digest(path)
-    unlabelled = dataclasses.replace(dataset.schema, classes=())
-    images = dataclasses.replace(dataset, labels=None, schema=unlabelled).fingerprint()
-    cached = cache_dir() / "features" / f"{FORMAT}-{weights}-{images}.npy"
-    try:
-        features = np.load(cached)
-    except (OSError, ValueError, EOFError):
-        features = _compute(dataset.inputs, path)
-        if len(features) >= SMALLEST_CACHED:
-            _store(features, cached)
-    schema = dataclasses.replace(dataset.schema, backbone=backbone)
+    features = _features(encoder, _checked_images(dataset), quiet)
+    schema = dataclasses.replace(dataset.schema, backbone=encoder.name)
     return dataclasses.replace(dataset, inputs=features, schema=schema)
 
 
+def embed_texts(
+    texts: Sequence[str], backbone: Backbone = "minilm", *, quiet: bool = False
+) -> np.ndarray:
+    """A float32 vector of unit length for each text. A long text is cut to ``max_tokens``."""
+    return _features(_encoder_of("text", backbone), list(texts), quiet)
+
+
+def seconds_to_embed(examples: Dataset | Sequence[str], backbone: Backbone) -> float:
+    """About how long encoding will take, given what is already in the cache."""
+    if isinstance(examples, Dataset):
+        encoder, inputs = _encoder_of("images", backbone), _checked_images(examples)
+    else:
+        encoder, inputs = _encoder_of("text", backbone), list(examples)
+    keys, first, _ = _distinct(inputs)
+    if len(inputs) >= FEWEST_CACHED[encoder.kind]:
+        first = first[FeatureCache(encoder.digest, keys).read()]
+    return encoder.flops(inputs, first) / flops_per_second() if len(first) else 0.0
+
+
 def encoder_digest(backbone: str) -> str:
-    return _file_digest(_locate(backbone)[1])
+    return load_encoder(backbone).digest
 
 
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+def _encoder_of(kind: Kind, backbone: Backbone) -> Encoder:
+    if (other := kind_of(backbone)) != kind:
+        usual = "dinov2" if kind == "images" else "minilm"
+        raise InputError(f"{backbone} is an encoder of {other}, not of {kind}; try {usual}")
+    return load_encoder(backbone)
 
 
-def _locate(backbone: str) -> tuple[str, Path]:
-    """The name to store, which holds from any working folder, and the file."""
-    if backbone in pretrained.REPOSITORIES:
-        return backbone, pretrained.locate(backbone, True)
-    if backbone.isidentifier() and not Path(backbone).is_file():
-        raise unknown("backbone", backbone, [*pretrained.REPOSITORIES, "FILE.safetensors"])
-    path = pretrained.locate("", backbone).absolute()
-    return str(path), path
-
-
-def _check_images(dataset: Dataset) -> None:
+def _checked_images(dataset: Dataset) -> Any:
     images: Any = dataset.inputs
     if not dataset.is_images or len(dataset) == 0:
         raise InputError(
@@ -89,58 +95,45 @@ def _check_images(dataset: Dataset) -> None:
             f"a backbone needs uint8 pixels or floats from 0 to 1, not {images.dtype} from "
             f"{images.min():g} to {images.max():g}; rescale them"
         )
+    return images
 
 
-def _compute(images: Any, path: Path) -> np.ndarray:
-    network, variables = _read_backbone(path)
-    mesh = Mesh(jax.local_devices()[: len(images)], ("batch",))
-    size = mesh.size * min(8 if on_cpu() else 64, -(-len(images) // mesh.size))
-    index = np.resize(np.arange(len(images)), (-(-len(images) // size), size))
-    resident = isinstance(images, np.ndarray)
-    batches = (images[rows] for rows in index) if resident else images.batches(index)
-    split = NamedSharding(mesh, PartitionSpec("batch"))
-    with jax.set_mesh(mesh):
-        variables = jax.device_put(variables, NamedSharding(mesh, PartitionSpec()))
-        parts = [
-            np.array(_features(network, variables, jax.device_put(batch, split)))
-            for batch in batches
-        ]
-    return np.concatenate(parts)[: len(images)]
+def _features(encoder: Encoder, examples: Any, quiet: bool) -> np.ndarray:
+    keys, first, original = _distinct(examples)
+    features = np.empty((len(keys), encoder.width), np.float32)
+    cached = len(examples) >= FEWEST_CACHED[encoder.kind]
+    cache = FeatureCache(encoder.digest, keys)
+    missing = first[cache.read(features)] if cached else first
+    if len(missing):
+        title = f"Encoding {counted(len(missing), NOUNS[encoder.kind])}"
+        with (
+            cache,
+            progress(title, len(missing), quiet) as advance,
+            contextlib.closing(compute(encoder, examples, missing)) as batches,
+        ):
+            for rows, values in batches:
+                if not np.isfinite(values).all():
+                    raise InputError(
+                        f"{encoder.name} gives features that are not finite; check its weights"
+                    )
+                features[original[rows]] = values
+                if cached:
+                    cache.add(original[rows], values)
+                advance(len(rows))
+    return features if len(keys) == len(examples) else features[original]
 
 
-def _read_backbone(path: Path) -> tuple[Any, dict[str, Any]]:
-    tensors = pretrained.read(path)
-    name = "resnet34" if "layer1.2.conv1.weight" in tensors else "resnet18"
-    name = "resnet50" if "layer1.0.conv3.weight" in tensors else name
-    width = len(tensors.get("conv1.weight", range(64)))
-    network: Any = build(name, 1, stem="imagenet", width=width, dtype="float32")
-    model = BuiltInModel(network)
-    params, state = model.shapes(np.zeros((1, 32, 32, 3), np.float32))
-    del params["head"]
-    misfit = f"{path} is not a ResNet-18, -34 or -50"
-    return network, model.export(*pretrained.convert(tensors, params, state, misfit))
+def _distinct(examples: Any) -> tuple[list[bytes], np.ndarray, np.ndarray]:
+    """The different examples' keys, where each first occurs, and which of them each example is."""
+    numbers: dict[bytes, int] = {}
+    original = np.array([numbers.setdefault(key, len(numbers)) for key in _keys(examples)], int)
+    return list(numbers), np.unique(original, return_index=True)[1], original
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def _features(network: Any, variables: dict[str, Any], images: jax.Array) -> jax.Array:
-    count, height, width, channels = images.shape
-    x = images.astype(jnp.float32) / (255 if images.dtype == jnp.uint8 else 1)
-    x = x[..., : 3 if channels >= 3 else 1]  # Without alpha.
-    if (zoom := SMALLEST_SIDE / min(height, width)) > 1:
-        shape = (count, round(height * zoom), round(width * zoom), x.shape[-1])
-        x = jax.image.resize(x, shape, "bilinear")
-    x = (x - jnp.array(pretrained.MEAN)) / jnp.array(pretrained.STD)
-    return network.apply(variables, x, head=False)
-
-
-def _store(features: np.ndarray, path: Path) -> None:
-    try:
-        with replacing(path) as scratch, scratch.open("wb") as file:
-            np.save(file, features)
-    except OSError as error:
-        warnings.warn(
-            f"cannot keep the features in {path.parent} ({error.strerror}); "
-            "set JAXNOISE_DATA_DIR to a writable folder",
-            DataWarning,
-            stacklevel=3,
-        )
+def _keys(examples: Any) -> list[bytes]:
+    if isinstance(examples, list):
+        return [key_of(text.encode(errors="replace")) for text in examples]
+    form = f"{examples.dtype}{examples.shape[1:]}".encode()
+    if isinstance(examples, np.ndarray):
+        return [key_of(form, np.ascontiguousarray(image).data) for image in examples]
+    return [key_of(form, examples[row].data) for row in range(len(examples))]

@@ -8,9 +8,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxnoise._errors import InputError
+from jaxnoise.models import _hub
 from jaxnoise.models._interface import Tree
+from jaxnoise.models._resnet import ResNet
 
-REPOSITORIES = {"resnet18": "timm/resnet18.a1_in1k", "resnet50": "timm/resnet50.a1_in1k"}
+REPOSITORIES = {
+    "resnet18": "timm/resnet18.a1_in1k@491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    "resnet50": "timm/resnet50.a1_in1k@767268603ca0cb0bfe326fa87277f19c419566ef",
+}
+WEIGHTS = "model.safetensors"
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 NORM_NAMES = {"scale": "weight", "offset": "bias", "mean": "running_mean", "var": "running_var"}
 
@@ -26,31 +32,36 @@ def locate(architecture: str, pretrained: bool | str) -> Path:
             f"only {' and '.join(REPOSITORIES)} have weights to download; "
             f"for {architecture}, set pretrained to a safetensors file"
         )
+    repository, _, revision = REPOSITORIES[architecture].partition("@")
+    # Release 1.0 downloaded the main branch, and its runs must go on with those weights.
+    return _hub.cached(repository, WEIGHTS, "main") or _hub.fetch(repository, WEIGHTS, revision)
 
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
-    repository = REPOSITORIES[architecture]
-    cached = try_to_load_from_cache(repository, "model.safetensors")
-    if isinstance(cached, str):  # Asking the hub for news could change a run half way.
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(repository, "model.safetensors"))
-    except (OSError, errors.HfHubHTTPError) as error:
-        raise InputError(
-            f"cannot download {repository} from the Hugging Face hub ({type(error).__name__}); "
-            "connect once, or give its model.safetensors as model.pretrained or data.backbone"
-        ) from error
+def normalisation(module: object) -> tuple[tuple[float, ...], tuple[float, ...]] | None:
+    """The mean and std of RGB pixels from 0 to 1 that a pretrained built-in network expects."""
+    return (MEAN, STD) if isinstance(module, ResNet) and module.pretrained else None
 
 
 def read(path: Path) -> dict[str, np.ndarray]:
-    from safetensors import SafetensorError
-    from safetensors.numpy import load_file
+    with _opened(path) as file:
+        return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+
+
+def shapes(path: Path) -> dict[str, list[int]]:
+    """The shape of each tensor, from the file's header alone."""
+    with _opened(path) as file:
+        return {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118
+
+
+def _opened(path: Path) -> Any:
+    from safetensors import SafetensorError, safe_open
 
     try:
-        return load_file(path)
+        return safe_open(path, "numpy")
     except SafetensorError as error:
         raise InputError(
-            f"{path} is not a whole safetensors file; save the weights with safetensors"
+            f"{path.resolve()} is not a whole safetensors file; delete it and download it "
+            "again, or save the weights with safetensors"
         ) from error
 
 

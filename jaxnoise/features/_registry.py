@@ -1,0 +1,102 @@
+"""From what the user typed (a name, a path or a hub id) to an encoder."""
+
+import importlib
+import os
+import pkgutil
+import re
+from pathlib import Path
+
+from jaxnoise._errors import InputError, unknown
+from jaxnoise.features import _families
+from jaxnoise.features._encoder import Encoder, Kind
+from jaxnoise.features._families.resnet import ResNetEncoder
+from jaxnoise.features._model_files import ModelFiles
+from jaxnoise.models._internal import hub
+
+FAMILIES: list[type[Encoder]] = [
+    importlib.import_module(f"{_families.__name__}.{module.name}").ENCODER
+    for module in pkgutil.iter_modules(_families.__path__)
+]
+PUBLISHED = {name: place for family in FAMILIES for name, place in family.published.items()}
+HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?", re.ASCII)
+WeightsUnavailable = hub.WeightsUnavailable
+
+_latest: dict[Kind, Encoder] = {}  # So that its weights and tokenizer are read only once.
+
+
+def load_encoder(backbone: str | os.PathLike[str]) -> Encoder:
+    """The encoder, whose files are downloaded unless they were before.
+
+    Raises:
+        WeightsUnavailable: If a download fails.
+        InputError: If there is no such encoder, or it is of no supported family.
+    """
+    name, location = _locate(os.fspath(backbone))
+    files = ModelFiles(location)
+    try:
+        encoder = _family(name, files)(name, files)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"the settings of {files} are incomplete ({error}); use the model's own JSON files"
+        ) from error
+    latest = _latest.get(encoder.kind)
+    if latest is None or (latest.name, latest.digest) != (name, encoder.digest):
+        _latest[encoder.kind] = encoder
+    return _latest[encoder.kind]
+
+
+def kind_of(backbone: str | os.PathLike[str]) -> Kind:
+    """What an encoder reads. This downloads no weights."""
+    name, location = _locate(os.fspath(backbone))
+    return _family(name, ModelFiles(location)).kind
+
+
+def _locate(backbone: str) -> tuple[str, Path | str]:
+    """The name to store, which holds from any working folder, and where the files are."""
+    if backbone in PUBLISHED:
+        place = PUBLISHED[backbone]
+        return backbone, Path(place) if Path(place).is_absolute() else place
+    path = Path(backbone).expanduser().absolute()
+    if backbone and path.exists():
+        return str(path), path
+    if not backbone or backbone.isidentifier():
+        raise unknown("backbone", backbone, [*PUBLISHED, "FOLDER", "OWNER/MODEL"])
+    if (
+        path.suffix == ".safetensors"
+        or not HUB_ID.fullmatch(backbone)
+        or re.search(r"--|\.\.", backbone)
+    ):
+        raise InputError(
+            f"there is no file of weights or folder {backbone!r}; give one, a hub id, "
+            f"or one of {', '.join(PUBLISHED)}"
+        )
+    for name, place in PUBLISHED.items():
+        if backbone in (place, place.partition("@")[0]):
+            return name, place
+    repository, _, revision = backbone.partition("@")
+    try:
+        # The hub's cache keeps each commit's files in a folder named after it.
+        commit = hub.fetch(repository, "config.json", revision or "main").parent.name
+    except hub.NotOnHub as error:
+        raise InputError(
+            f"{backbone} is neither a folder here nor a model on the Hugging Face hub; "
+            "check the name"
+        ) from error
+    return f"{repository}@{commit}", f"{repository}@{commit}"
+
+
+def _family(name: str, files: ModelFiles) -> type[Encoder]:
+    for family in FAMILIES:
+        if name in family.published:
+            return family
+    if isinstance(files.location, Path) and files.location.is_file():
+        return ResNetEncoder  # The other families need more than their weights.
+    config = files.json("config.json")
+    for family in FAMILIES:
+        if family.accepts(config):
+            return family
+    found = config.get("model_type") or config.get("architecture") or "unknown"
+    raise InputError(
+        f"{files} is a model of type {found}, which is not supported; choose one of these "
+        f"families: {'; '.join(family.family for family in FAMILIES)}"
+    )

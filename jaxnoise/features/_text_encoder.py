@@ -1,0 +1,138 @@
+"""From strings to batches of tokens, by a sentence encoder's own settings."""
+
+import abc
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from jaxnoise._errors import InputError
+from jaxnoise.features._encoder import FILLER, Batch, Encoder
+from jaxnoise.features._model_files import ModelFiles
+from jaxnoise.features._packing import TEXTS_IN_A_ROW, pack
+from jaxnoise.models._internal import on_cpu
+
+if TYPE_CHECKING:
+    from tokenizers import Encoding, Tokenizer
+
+CPU_TOKENS, ACCELERATOR_TOKENS = 1024, 16384  # In a batch, for each device.
+TEXTS_AT_ONCE = 16384
+LONGEST_TOKEN = 128  # In characters. It spares tokenizing a whole book to keep its first page.
+UNKNOWN_TOKENS = ("[UNK]", "<unk>")
+
+
+class TextCounts(NamedTuple):
+    """How well an encoder can read some texts."""
+
+    cut: int  # Texts longer than ``max_tokens``.
+    unknown_share: float  # Of the tokens.
+    unreadable_share: float  # Of the texts with words: those mostly unknown or spelled out.
+
+
+class TextEncoder(Encoder):
+    """An encoder of strings, whose network takes several texts in each row of a batch.
+
+    The network's inputs are ``[rows, length]``: the tokens as ``lookup`` gives them, each one's
+    position in its text, and its text's slot in the row (FILLER for padding). It returns
+    ``[rows, TEXTS_IN_A_ROW, width]``.
+    """
+
+    kind = "text"
+
+    def read_settings(self, files: ModelFiles, positions: int) -> None:
+        settings = files.json("sentence_bert_config.json", {})
+        longest = settings.get("max_seq_length") or files.json("tokenizer_config.json", {}).get(
+            "model_max_length", positions
+        )
+        self.max_tokens = int(min(longest, positions))
+        self._lower_case = settings.get("do_lower_case", False)
+        self._tokenizer_path = files.path("tokenizer.json")
+
+    @abc.abstractmethod
+    def lookup(self, tokens: np.ndarray) -> np.ndarray:
+        """The network's input for these token numbers."""
+
+    @functools.cached_property
+    def tokenizer(self) -> "Tokenizer":
+        from tokenizers import Tokenizer
+
+        try:
+            tokenizer = Tokenizer.from_file(str(self._tokenizer_path))
+        except Exception as error:  # The library raises nothing more specific.
+            raise InputError(
+                f"{self._tokenizer_path} is not a whole tokenizer; get that file again"
+            ) from error
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(self.max_tokens)
+        return tokenizer
+
+    def count(self, texts: Sequence[str]) -> TextCounts:
+        """Tokenizes the texts, without running the network."""
+        unknown_ids = {self.tokenizer.token_to_id(token) for token in UNKNOWN_TOKENS}
+        cut = tokens = unknown = worded = unreadable = 0
+        for start in range(0, len(texts), TEXTS_AT_ONCE):
+            for encoding in self._tokenize(texts[start : start + TEXTS_AT_ONCE]):
+                missing = sum(token in unknown_ids for token in encoding.ids)
+                pieces = [piece.removeprefix("##").lstrip("▁") for piece in encoding.tokens[1:-1]]
+                words = [piece for piece in pieces if piece.isalpha()]
+                # An English vocabulary spells other alphabets out. Chinese is written that way.
+                spelled = sum(len(word) == 1 and not word.isascii() for word in words)
+                spelled *= not self._reads_all_scripts
+                cut += bool(encoding.overflowing)
+                tokens, unknown = tokens + len(pieces), unknown + missing
+                worded += bool(words or missing)
+                unreadable += 2 * (missing + spelled) > missing + len(words)
+        return TextCounts(cut, unknown / max(tokens, 1), unreadable / max(worded, 1))
+
+    @functools.cached_property
+    def _reads_all_scripts(self) -> bool:
+        """Whether it knows a whole word of Russian, which no English vocabulary does."""
+        return len(self.tokenizer.encode("человек", add_special_tokens=False)) <= 2
+
+    def mean_length(self, texts: Sequence[str], rows: np.ndarray) -> float:
+        sample = [texts[row] for row in rows[:: max(len(rows) // 256, 1)]]
+        return float(np.mean([len(encoding) for encoding in self._tokenize(sample)]))
+
+    def batches(self, examples: Sequence[str], rows: np.ndarray, devices: int) -> Iterator[Batch]:
+        budget = CPU_TOKENS if on_cpu() else ACCELERATOR_TOKENS
+        for start in range(0, len(rows), TEXTS_AT_ONCE):
+            chunk = rows[start : start + TEXTS_AT_ONCE]
+            ids = [encoding.ids for encoding in self._tokenize([examples[row] for row in chunk])]
+            packed = pack([len(text) for text in ids])
+            for length, group in itertools.groupby(packed, lambda row: row[0]):
+                members = [texts for _, texts in group]
+                size = devices * max(budget // length, 1)
+                if len(members) <= devices and len(rows) <= TEXTS_AT_ONCE:
+                    size = devices  # Predicting for one text should not cost a whole batch.
+                for first in range(0, len(members), size):
+                    yield self._batch(members[first : first + size], ids, chunk, (size, length))
+
+    def _tokenize(self, texts: Sequence[str]) -> list["Encoding"]:
+        starts = (text.strip()[: LONGEST_TOKEN * self.max_tokens] for text in texts)
+        # Half of a surrogate pair, as a cut emoji leaves in JSON, is not text to the tokenizer.
+        valid = [text.encode(errors="replace").decode() for text in starts]
+        return self.tokenizer.encode_batch(
+            [t.lower() for t in valid] if self._lower_case else valid
+        )
+
+    def _batch(
+        self,
+        members: list[list[int]],
+        ids: list[list[int]],
+        rows: np.ndarray,
+        shape: tuple[int, int],
+    ) -> Batch:
+        tokens, positions = np.zeros((2, *shape), np.int32)
+        slots = np.full(shape, FILLER, np.int32)
+        examples = np.full((shape[0], TEXTS_IN_A_ROW), FILLER)
+        for row, texts in enumerate(members):
+            examples[row, : len(texts)] = rows[texts]
+            end = 0
+            for slot, text in enumerate(texts):
+                start, end = end, end + len(ids[text])
+                tokens[row, start:end] = ids[text]
+                positions[row, start:end] = np.arange(end - start)
+                slots[row, start:end] = slot
+        return Batch((self.lookup(tokens), positions, slots), examples)
