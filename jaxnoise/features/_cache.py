@@ -10,6 +10,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import jax
 import numpy as np
 
 from jaxnoise._files import replacing
@@ -37,7 +38,9 @@ class FeatureCache:
     """
 
     def __init__(self, digest: str, keys: Sequence[bytes]) -> None:
-        self._folder = cache_dir() / "features" / f"{FORMAT}-{digest}"
+        # Features made with fewer digits, at the user's wish, must not pass for exact ones.
+        precision = jax.config.jax_default_matmul_precision or "float32"
+        self._folder = cache_dir() / "features" / f"{FORMAT}-{digest}-{precision}"
         self._keys = keys
         self._unwritten: list[tuple[np.ndarray, np.ndarray]] = []
         self._last_write, self._writable = time.monotonic(), True

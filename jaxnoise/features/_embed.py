@@ -14,7 +14,7 @@ from jaxnoise.data import Dataset
 from jaxnoise.features._cache import FeatureCache, key_of
 from jaxnoise.features._compute import compute, flops_per_second
 from jaxnoise.features._encoder import Encoder, Kind
-from jaxnoise.features._progress import progress
+from jaxnoise.features._progress import showing_progress
 from jaxnoise.features._registry import kind_of, load_encoder
 
 FEWEST_CACHED = {"images": 32, "text": 256}  # Predicting a few examples must not fill the cache.
@@ -22,7 +22,7 @@ NOUNS = {"images": "image", "text": "text"}
 Backbone = str | os.PathLike[str]
 
 
-def embed(dataset: Dataset, backbone: Backbone = "resnet18", *, quiet: bool = False) -> Dataset:
+def embed(dataset: Dataset, backbone: Backbone = "resnet18", *, progress: bool = True) -> Dataset:
     """Replace each image by the features of a frozen pretrained network.
 
     Features are kept on disk, so a second call encodes only the images that are new or changed.
@@ -32,7 +32,7 @@ def embed(dataset: Dataset, backbone: Backbone = "resnet18", *, quiet: bool = Fa
         backbone: ``"dinov2"``, ``"resnet18"`` or ``"resnet50"``, which are downloaded once; the
             folder or hub id of a model of those families; or the safetensors file of a
             ResNet-18, -34 or -50 from timm or torchvision.
-        quiet: Whether to hide the progress, which a long job shows on stderr.
+        progress: Whether a long job shows its progress on stderr.
 
     Returns:
         The same examples with float32 inputs ``[N, features]``: 384 of unit length from DINOv2,
@@ -49,16 +49,16 @@ def embed(dataset: Dataset, backbone: Backbone = "resnet18", *, quiet: bool = Fa
     encoder = _encoder_of("images", backbone)
     if not dataset.is_images and dataset.schema.backbone == encoder.name:
         return dataset
-    features = _features(encoder, _checked_images(dataset), quiet)
+    features = _features(encoder, _checked_images(dataset), progress)
     schema = dataclasses.replace(dataset.schema, backbone=encoder.name)
     return dataclasses.replace(dataset, inputs=features, schema=schema)
 
 
 def embed_texts(
-    texts: Sequence[str], backbone: Backbone = "minilm", *, quiet: bool = False
+    texts: Sequence[str], backbone: Backbone = "minilm", *, progress: bool = True
 ) -> np.ndarray:
     """A float32 vector of unit length for each text. A long text is cut to ``max_tokens``."""
-    return _features(_encoder_of("text", backbone), list(texts), quiet)
+    return _features(_encoder_of("text", backbone), list(texts), progress)
 
 
 def seconds_to_embed(examples: Dataset | Sequence[str], backbone: Backbone) -> float:
@@ -98,7 +98,7 @@ def _checked_images(dataset: Dataset) -> Any:
     return images
 
 
-def _features(encoder: Encoder, examples: Any, quiet: bool) -> np.ndarray:
+def _features(encoder: Encoder, examples: Any, progress: bool) -> np.ndarray:
     keys, first, original = _distinct(examples)
     features = np.empty((len(keys), encoder.width), np.float32)
     cached = len(examples) >= FEWEST_CACHED[encoder.kind]
@@ -108,7 +108,7 @@ def _features(encoder: Encoder, examples: Any, quiet: bool) -> np.ndarray:
         title = f"Encoding {counted(len(missing), NOUNS[encoder.kind])}"
         with (
             cache,
-            progress(title, len(missing), quiet) as advance,
+            showing_progress(title, len(missing), progress) as advance,
             contextlib.closing(compute(encoder, examples, missing)) as batches,
         ):
             for rows, values in batches:

@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxnoise import _platform
 from jaxnoise.features._model_files import ModelFiles
-from jaxnoise.models._internal import on_cpu
 
 Kind = Literal["images", "text"]
 FILLER = -1
@@ -80,7 +80,7 @@ class ImageEncoder(Encoder):
     accelerator_batch: ClassVar[int] = 64
 
     def batches(self, examples: Any, rows: np.ndarray, devices: int) -> Iterator[Batch]:
-        largest = self.cpu_batch if on_cpu() else self.accelerator_batch
+        largest = self.cpu_batch if _platform.current().on_cpu else self.accelerator_batch
         size = devices * min(largest, -(-len(rows) // devices))
         index = np.resize(rows, (-(-len(rows) // size), size))
         positions = np.where(np.arange(index.size).reshape(index.shape) < len(rows), index, FILLER)

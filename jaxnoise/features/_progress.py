@@ -11,7 +11,7 @@ SECONDS_BETWEEN_LINES = 30.0
 
 
 @contextlib.contextmanager
-def progress(title: str, total: int, quiet: bool) -> Iterator[Callable[[int], None]]:
+def showing_progress(title: str, total: int, shown: bool) -> Iterator[Callable[[int], None]]:
     """Gives a function to call with the number of examples just finished. Writes to stderr."""
     from rich.console import Console
     from rich.progress import Progress
@@ -25,7 +25,7 @@ def progress(title: str, total: int, quiet: bool) -> Iterator[Callable[[int], No
         nonlocal next_line, done
         done, now = done + count, time.monotonic()
         bar.update(task, completed=done)
-        if quiet or now < next_line or done == total:
+        if not shown or now < next_line or done == total:
             return
         if sys.stderr.isatty():
             bar.start()

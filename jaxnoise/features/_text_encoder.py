@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from jaxnoise import _platform
 from jaxnoise._errors import InputError
 from jaxnoise.features._encoder import FILLER, Batch, Encoder
 from jaxnoise.features._model_files import ModelFiles
 from jaxnoise.features._packing import TEXTS_IN_A_ROW, pack
-from jaxnoise.models._internal import on_cpu
 
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer
@@ -96,7 +96,7 @@ class TextEncoder(Encoder):
         return float(np.mean([len(encoding) for encoding in self._tokenize(sample)]))
 
     def batches(self, examples: Sequence[str], rows: np.ndarray, devices: int) -> Iterator[Batch]:
-        budget = CPU_TOKENS if on_cpu() else ACCELERATOR_TOKENS
+        budget = CPU_TOKENS if _platform.current().on_cpu else ACCELERATOR_TOKENS
         for start in range(0, len(rows), TEXTS_AT_ONCE):
             chunk = rows[start : start + TEXTS_AT_ONCE]
             ids = [encoding.ids for encoding in self._tokenize([examples[row] for row in chunk])]

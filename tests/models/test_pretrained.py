@@ -122,7 +122,7 @@ def test_embed_keeps_the_order_and_reuses_its_cache_for_the_same_images(narrow, 
     backwards = models.embed(dataset(PIXELS[::-1]), narrow)
     np.testing.assert_allclose(backwards.inputs[::-1], embedded.inputs, rtol=1e-5)
 
-    monkeypatch.delattr(_embed, "_compute")
+    monkeypatch.delattr(_embed, "compute")
     relabelled = models.embed(dataclasses.replace(images, labels=1 - images.labels), narrow)
 
     np.testing.assert_array_equal(relabelled.inputs, embedded.inputs)
@@ -131,7 +131,7 @@ def test_embed_keeps_the_order_and_reuses_its_cache_for_the_same_images(narrow, 
 
 def test_a_damaged_cache_is_made_again(narrow, cache):
     wanted = models.embed(dataset(PIXELS), narrow).inputs
-    (file,) = cache.rglob("*.npy")
+    (file,) = cache.rglob("*.npz")
     file.write_bytes(file.read_bytes()[:200])
     np.testing.assert_array_equal(models.embed(dataset(PIXELS), narrow).inputs, wanted)
 
