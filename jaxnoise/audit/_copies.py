@@ -31,35 +31,46 @@ class Copies(NamedTuple):
     in_train: np.ndarray  # [test rows]: a training row that the test row copies.
 
 
-def find_copies(near: Neighbours, labels: np.ndarray) -> Copies:
-    """Group the training rows that copy each other, and match test rows to those they copy."""
-    count, tests = len(labels), 0 if near.test is None else len(near.test.index)
-    group, in_train = np.arange(count), np.full(tests, -1)
-    # With fewer distinct rows than each has repeats, they are values that recur, and not copies.
-    if len(near.distinct) ** 2 > count and near.index.shape[1] >= 2:
-        chance = _Chance(near)
-        group = _groups(near, labels, chance)
-        if near.test is not None and near.test_points is not None:
-            in_train = _copied_rows(near.test, near.test_points, group, chance)
+def find_copies(near: Neighbours, labels: np.ndarray, surface: Neighbours | None = None) -> Copies:
+    """Group the training rows that copy each other, and match test rows to those they copy.
+
+    ``surface`` is what ``search_surfaces`` gave. A copy in either search counts.
+    """
+    count = len(labels)
+    group, in_train = _in_one_search(near, labels)
+    if surface is not None:
+        alike, copied = _in_one_search(surface, labels)
+        group = _joined(group, alike)
+        if len(copied):
+            in_train = np.where(copied >= 0, copied, in_train)
 
     several = np.bincount(group, minlength=count)[group] > 1
     conflicting = np.bincount(group, labels != labels[group], count)[group] > 0
-    leaked = np.flatnonzero(in_train >= 0)[::-1]  # Backwards, so that the first is written last.
+    leaked = np.flatnonzero(in_train >= 0)
+    copied, first = np.unique(group[in_train[leaked]], return_index=True)
     in_test = np.full(count, -1)
-    in_test[group[in_train[leaked]]] = leaked
+    in_test[copied] = leaked[first]
     return Copies(np.where(several, group, -1), conflicting, in_test[group], in_train)
 
 
 def fold_groups(copies: Copies, labels: np.ndarray, given: np.ndarray | None = None) -> np.ndarray:
-    """Number the sets of rows that must share a fold: copies, and the user's own groups.
+    """Number the sets of rows that must share a fold: the user's own groups, joined by copies."""
+    alone = np.arange(len(labels))
+    first = np.where(copies.copy_of >= 0, copies.copy_of, alone)
+    # A class that lies in one fold is unknown to the judges of that fold.
+    first = np.where(_holds_a_class(first, labels), alone, first)
+    return np.unique(_joined(alone if given is None else given, first), return_inverse=True)[1]
 
-    The user's groups always hold. Copies join them only while the result stays small: a blank
-    image in every patient's file must not make one patient of them all.
+
+def _joined(groups: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """Join each row's group to that of the row ``first``. Gives each new group's first row.
+
+    Groups join only while the result stays small: a blank image in every patient's file must not
+    make one patient of them all.
     """
-    count = len(labels)
-    given = np.arange(count) if given is None else np.unique(given, return_inverse=True)[1]
-    size, leader = np.bincount(given).tolist(), list(range(given.max() + 1))
-    largest = max(count // 10, 2 * max(size))
+    _, starts, groups, sizes = np.unique(groups, True, True, True)
+    size, leader = sizes.tolist(), list(range(len(sizes)))
+    largest = max(len(groups) // 10, 2 * max(size))
 
     def find(group: int) -> int:
         while leader[group] != group:
@@ -67,16 +78,27 @@ def fold_groups(copies: Copies, labels: np.ndarray, given: np.ndarray | None = N
             group = leader[group]
         return group
 
-    first = np.where(copies.copy_of >= 0, copies.copy_of, np.arange(count))
-    rows = np.flatnonzero((first != np.arange(count)) & ~_holds_a_class(first, labels))
-    # Small groups of copies go first, since the large ones are what would chain.
+    rows = np.flatnonzero(groups != groups[first])
+    # Small sets of copies go first, since the large ones are what would chain.
     rows = rows[np.argsort(np.bincount(first)[first[rows]], kind="stable")]
-    for one, other in zip(given[first[rows]].tolist(), given[rows].tolist(), strict=True):
-        one, other = find(one), find(other)
+    for pair in zip(groups[first[rows]].tolist(), groups[rows].tolist(), strict=True):
+        one, other = sorted(map(find, pair), key=starts.__getitem__)
         if one != other and size[one] + size[other] <= largest:
             leader[other] = one
             size[one] += size[other]
-    return np.unique([find(group) for group in given.tolist()], return_inverse=True)[1]
+    return starts[[find(group) for group in groups.tolist()]]
+
+
+def _in_one_search(near: Neighbours, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count, tests = len(labels), 0 if near.test is None else len(near.test.index)
+    # With fewer distinct rows than each has repeats, they are values that recur, and not copies.
+    if len(near.distinct) ** 2 <= count or near.index.shape[1] < 2:
+        return np.arange(count), np.full(tests, -1)
+    chance = _Chance(near)
+    group = _groups(near, labels, chance)
+    if near.test is None or near.test_points is None:
+        return group, np.full(0, -1)
+    return group, _copied_rows(near.test, near.test_points, group, chance)
 
 
 class _Chance:
