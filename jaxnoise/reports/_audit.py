@@ -2,73 +2,114 @@
 
 from __future__ import annotations
 
+import dataclasses
 import hashlib
+import inspect
 import json
 import os
-import shlex
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise.data._internal import guard
+from jaxnoise.data import Dataset, Splits, load
+from jaxnoise.data._internal import load_quietly
+from jaxnoise.reports._commands import CSV_NAME, commands
 from jaxnoise.reports._curves import curves
 from jaxnoise.reports._page import write_page
-from jaxnoise.reports._previews import previews
+from jaxnoise.reports._previews import Previews, previews
+from jaxnoise.reports._views import NEAR_SHOWN, by_importance, views
 
 if TYPE_CHECKING:
     from jaxnoise.audit import Findings
-    from jaxnoise.data import Dataset
+    from jaxnoise.data._internal import DataSource
 
-UNFLAGGED_SHOWN = 100
+MAX_EXAMPLES = 250_000
 SMALLEST_SHARE = 0.0005
-CSV_NAME = "fixed-labels.csv"
+_TIERS = ("", "review", "likely")  # As static/views.js numbers them.
 
 
 def write_audit(
     findings: Findings,
-    data: Dataset,
+    data: DataSource,
     path: str | os.PathLike[str],
     *,
     source: str | os.PathLike[str] = "DATA",
+    test: DataSource | None = None,
+    options: Mapping[str, object] | None = None,
 ) -> None:
-    """Write one offline page on which to review the suspects and save corrected labels.
-
-    The page lists every flagged example and the 100 most suspect of the rest.
+    """Write one offline page on which to review an audit and save your decisions.
 
     Args:
         findings: What the audit found.
-        data: The audited examples as ``data.load`` gave them, not their embeddings. Where the
-            audit had other labels than these, or these are None, the saved CSV holds those too.
+        data: What was audited, in any form that ``audit.find_issues`` takes: a path, a DataFrame,
+            ``(inputs, labels)`` or a ``data.Dataset``. Give the examples, not their embeddings.
         path: The HTML file to write.
-        source: What to call the data in the command that the page gives for retraining.
+        source: What to call the data in the page's commands. By default ``data``, if that is a
+            path or a name.
+        test: The test set, to show beside the examples that it copies. By default the data's own.
+        options: The keywords that ``find_issues`` was given, such as ``label_column``. The data
+            is read with them, and the page's commands repeat them.
+
+    Raises:
+        InputError: The data is not what was audited, or the file cannot be written.
+
+    Examples:
+        >>> import tempfile
+        >>> from jaxnoise import audit
+        >>> inputs, labels = np.eye(2)[[0, 0, 1, 1]], [0, 0, 1, 0]
+        >>> findings = audit.from_probabilities(0.8 * inputs + 0.1, labels)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     write_audit(findings, (inputs, labels), f"{folder}/report.html")
     """
-    if len(data) != len(findings.ids):
+    options = {name: value for name, value in (options or {}).items() if value is not None}
+    if source == "DATA" and isinstance(data, str | os.PathLike):
+        source = data
+    splits = _read(data, test, options)
+    train = splits.train
+    if len(train) != len(findings.ids):
         raise InputError(
-            f"the findings are of {len(findings.ids):,} examples and the data has {len(data):,}; "
-            "pass the data set that was audited"
+            f"the findings are of {len(findings.ids):,} examples and the data has {len(train):,}; "
+            "pass the data that was audited, with the options that it was read with"
         )
-    ranking = findings.ranking
-    flagged = findings.flag[ranking] != ""
-    rows = np.concatenate([ranking[flagged], ranking[~flagged][:UNFLAGGED_SHOWN]])
+    ids = [str(value) for value in train.ids.tolist()]
     labels = _positions(findings.labels, findings.classes)
-    shown = previews(data, rows)
+    earlier = _earlier_decisions(findings, train, ids, labels)
+    decided = np.array([name in earlier and earlier[name][1] != "" for name in ids], bool)
+    if findings.trusted is not None:
+        decided |= findings.trusted
+    listed = views(findings, ids, decided)
+    rows, needed, wanted = by_importance(findings, list(listed.values()))
+    rows = rows[: max(wanted, MAX_EXAMPLES)]
+    # The page knows an example by its place in `rows`. The last entry turns -1 into -1.
+    place = np.full(len(train) + 1, -1)
+    place[rows] = np.arange(len(rows))
+    shown = previews(train, rows, needed, wanted, Path(path))
+    test_ids, test_shown = _test_copies(findings, listed.get("test"), splits.test, Path(path))
     page = {
-        "storageKey": _storage_key(findings, data, labels),
+        "storageKey": _storage_key(findings, train, labels),
         "fileName": CSV_NAME,
-        "classes": _class_names(findings, data),
-        "csvClasses": [_csv_cell(value) for value in findings.classes],
-        "suspects": {
+        "labelsFrom": train.labels_from,
+        "classes": _class_names(findings.classes, train),
+        "labels": [str(value) for value in findings.classes],
+        "areLabelsText": any(isinstance(value, str) for value in findings.classes),
+        "hasEveryExample": len(rows) == len(train),
+        "examples": {
             "row": rows.tolist(),
-            "id": [str(value) for value in data.ids[rows].tolist()],
-            "csvId": [_csv_cell(value) for value in data.ids[rows].tolist()],
+            "id": None if _are_row_numbers(train.ids) else [ids[row] for row in rows.tolist()],
             "given": labels[rows].tolist(),
             "suggested": _positions(findings.suggested[rows], findings.classes).tolist(),
-            "score": [f"{score:.2f}" for score in findings.score[rows]],
-            "tier": [flag or "unflagged" for flag in findings.flag[rows].tolist()],
+            "percent": np.round(100 * findings.score[rows]).astype(int).tolist(),
+            "tier": _positions(findings.flag[rows], _TIERS).tolist(),
         },
-        "earlier": _earlier_changes(findings, data, labels),
-        "previews": shown.for_script(),
+        "views": {name: place[members].tolist() for name, members in listed.items()},
+        "evidence": _evidence(findings, rows[:needed], listed, place),
+        "votes": _votes(findings, train, rows[:needed]),
+        "earlier": [[name, *decision] for name, decision in earlier.items()],
+        "previews": {"train": shown.for_script(), "test": test_shown.for_script()},
+        "testIds": test_ids,
         "confusion": _sparse(findings.confusion),
         "curves": curves({"": findings.run} if findings.run else {}),
     }
@@ -76,58 +117,107 @@ def write_audit(
         "audit.html",
         path,
         page=page,
-        previews=shown,
-        name=data.name,
-        examples=len(data),
-        noise_rate="< 0.1%" if findings.noise_rate < 0.001 else f"{findings.noise_rate:.1%}",
+        previews={"train": shown, "test": test_shown},
+        findings=findings,
+        name=train.name or ("" if source == "DATA" else Path(source).absolute().name),
+        examples=len(train),
         likely=np.count_nonzero(findings.flag == "likely"),
         review=np.count_nonzero(findings.flag == "review"),
-        unflagged=len(rows) - np.count_nonzero(flagged),
-        is_table=data.schema.columns is not None,
-        command=_retrain_command(source, data),
+        decided=sum(decision[1] != "" for decision in earlier.values()),
+        commands=commands(str(source), train, options),
     )
 
 
-def _retrain_command(source: str | os.PathLike[str], data: Dataset) -> str:
-    words = ["jaxnoise", "train", str(source), "--labels", CSV_NAME, "--out", "retrained"]
-    if data.schema.label_column != "label":
-        words += ["--label-column", data.schema.label_column]
-    return shlex.join(words)
+def _read(data: DataSource, test: DataSource | None, options: Mapping[str, object]) -> Splits:
+    if isinstance(data, Dataset):  # It has been read with the options already.
+        return Splits(data, test) if isinstance(test, Dataset) else load_quietly(data, test=test)
+    reading = {key: options[key] for key in inspect.signature(load).parameters if key in options}
+    return load_quietly(data, **reading | ({} if test is None else {"test": test}))
 
 
-def _csv_cell(value: object) -> str:
-    if not isinstance(value, str):
-        return str(value)
-    return '"' + str(guard(value)).replace('"', '""') + '"'
+def _are_row_numbers(ids: np.ndarray) -> bool:
+    return ids.dtype.kind in "iu" and np.array_equal(ids, np.arange(len(ids)))
 
 
-def _positions(values: np.ndarray, classes: tuple[Any, ...]) -> np.ndarray:
-    position = {value: index for index, value in enumerate(classes)}
+def _positions(values: np.ndarray, among: tuple[object, ...]) -> np.ndarray:
+    position = {value: index for index, value in enumerate(among)}
     return np.array([position[value] for value in values.tolist()], np.int32)
 
 
-def _class_names(findings: Findings, data: Dataset) -> list[str]:
-    names = dict(zip(data.classes, data.schema.class_names or data.classes, strict=True))
-    return [str(names.get(value, value)) for value in findings.classes]
+def _class_names(classes: tuple[object, ...], data: Dataset) -> list[str]:
+    names: dict[object, object] = dict(
+        zip(data.classes, data.schema.class_names or data.classes, strict=True)
+    )
+    return [str(names.get(value, value)) for value in classes]
 
 
 def _storage_key(findings: Findings, data: Dataset, labels: np.ndarray) -> str:
-    """Pages opened from disk may share one store, so the key has to tell audits apart."""
+    """Pages opened from disk may share one store, so the key has to tell audits apart.
+
+    Release 1.0's pages stored their decisions under this key, so it must not change.
+    """
+    if data.decisions or data.labels_from:
+        data = dataclasses.replace(data, labels=None)
     described = json.dumps([data.fingerprint(), findings.classes], default=str).encode()
     return "jaxnoise:" + hashlib.sha256(described + labels.tobytes()).hexdigest()[:32]
 
 
-def _earlier_changes(findings: Findings, data: Dataset, labels: np.ndarray) -> list[list[Any]]:
-    """[id, class] wherever the audited label is not the source's own.
+def _earlier_decisions(
+    findings: Findings, data: Dataset, ids: list[str], labels: np.ndarray
+) -> dict[str, tuple[str, str, bool]]:
+    """From id to (label, decision, spot check), for what the saved file has to repeat.
 
-    The saved CSV takes the place of any earlier ``--labels`` or ``--noise``, so it repeats them.
+    That file takes the place of any earlier ``--labels`` or ``--noise``. So beside earlier
+    decisions it holds, with an empty decision, each audited label that is not the source's own.
     """
     own = data.labels if data.true_labels is None else data.true_labels
     position = {value: index for index, value in enumerate(findings.classes)}
     renumbered = np.array([position.get(value, -1) for value in data.classes])
-    differs = labels != (-1 if own is None else renumbered[own])
-    pairs = zip(data.ids[differs].tolist(), labels[differs].tolist(), strict=True)
-    return [[_csv_cell(name), label] for name, label in pairs]
+    differing = np.flatnonzero(labels != (-1 if own is None else renumbered[own])).tolist()
+    carried = {ids[row]: (str(findings.classes[labels[row]]), "", False) for row in differing}
+    return carried | {d.id: (d.label, d.decision, d.spot_check) for d in data.decisions}
+
+
+def _evidence(
+    findings: Findings, rows: np.ndarray, listed: dict[str, np.ndarray], place: np.ndarray
+) -> dict[str, list | None]:
+    """The near examples of ``rows``, and an entry for each member of the views that need one."""
+    near = groups = in_test = None
+    if findings.neighbours is not None:
+        near = place[findings.neighbours[rows, :NEAR_SHOWN]].tolist()
+    if findings.copy_of is not None:
+        groups = findings.copy_of[listed["copies"]].tolist()
+    if findings.in_test is not None:
+        in_test = findings.in_test[listed["test"]].tolist()
+    return {"near": near, "groups": groups, "inTest": in_test}
+
+
+def _test_copies(
+    findings: Findings, rows: np.ndarray | None, test: Dataset | None, path: Path
+) -> tuple[list[str], Previews]:
+    """The ids and previews of the test examples that copy these training rows."""
+    if findings.in_test is None or test is None:
+        return [], Previews()
+    row_of = {str(name): row for row, name in enumerate(test.ids.tolist())}
+    ids = [name for name in dict.fromkeys(findings.in_test[rows].tolist()) if name in row_of]
+    copies = np.array([row_of[name] for name in ids], np.int64)
+    return ids, previews(test, copies, len(ids), len(ids), path)
+
+
+def _votes(findings: Findings, data: Dataset, rows: np.ndarray) -> dict[str, list] | None:
+    """For each of the rows its [annotator, class] pairs, and the consensus and its confidence."""
+    if data.votes is None or findings.consensus is None:
+        return None
+    votes = data.votes.take(rows, len(data))
+    names = _class_names(data.classes, data)
+    cast: list[list[list[str]]] = [[] for _ in rows]
+    for example, annotator, label in zip(*(part.tolist() for part in votes), strict=True):
+        cast[example].append([str(annotator), names[label]])
+    return {
+        "cast": cast,
+        "consensus": _positions(findings.consensus.label[rows], findings.classes).tolist(),
+        "confidence": np.round(findings.consensus.confidence[rows].astype(float), 2).tolist(),
+    }
 
 
 def _sparse(confusion: np.ndarray) -> list[list[float]]:

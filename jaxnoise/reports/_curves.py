@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jaxnoise.training._run import Run
+    from jaxnoise import Run
 
 TITLES = {
     "test_accuracy": "Test accuracy",

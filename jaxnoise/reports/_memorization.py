@@ -1,4 +1,4 @@
-"""The DGCE paper's Figure 1, for any runs."""
+"""Whether runs learned their wrong labels by heart: in words, and as the DGCE paper's Figure 1."""
 
 from __future__ import annotations
 
@@ -11,13 +11,41 @@ from jaxnoise.reports._curves import TITLES, points
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from jaxnoise.training._run import Run
+    from jaxnoise import Run
 
 _PANELS = {
     "right_label_accuracy": "Needs injected noise",
     "wrong_label_accuracy": "Needs injected noise",
     "test_accuracy": "Needs a test set",
 }
+# Shares of the wrong labels that a run fits beyond what its ordinary mistakes explain.
+_MOST, _SOME = 0.5, 0.1
+# A fall in accuracy on unseen examples that is more than the usual wobble between epochs.
+_FALL = 0.03
+
+
+def memorisation(run: Run) -> tuple[str, str]:
+    """A verdict on whether the run memorised wrong labels, and the figures behind it."""
+    right, wrong = points(run, "right_label_accuracy"), points(run, "wrong_label_accuracy")
+    if right and wrong:
+        fitted = wrong[-1][1]
+        reason = f"At the end it predicts {fitted:.0%} of the wrong training labels."
+        # A model that ignores the wrong labels still hits one now and then, when it errs.
+        excess = fitted - (1 - right[-1][1])
+        if excess >= _SOME:
+            return "Memorised" if excess >= _MOST else "Partly memorised", reason
+        return "Did not memorise", reason
+    trained = dict(points(run, "train_accuracy"))
+    for metric in ("test_accuracy", "holdout_accuracy"):
+        if line := [point for point in points(run, metric) if point[0] in trained]:
+            (peak, best), (end, last) = max(line, key=lambda point: point[1]), line[-1]
+            if best - last >= _FALL and trained[end] > trained[peak]:
+                return "Probably memorised", (
+                    f"{TITLES[metric]} fell from {best:.1%} at epoch {peak} to {last:.1%}, "
+                    "while training accuracy rose."
+                )
+            return "No sign of it", f"{TITLES[metric]} did not fall as training accuracy rose."
+    return "Cannot tell", "That needs a test set, or labels that are known to be wrong (--noise)."
 
 
 def plot_memorization(runs: Mapping[str, Run]) -> Figure:
@@ -31,6 +59,9 @@ def plot_memorization(runs: Mapping[str, Run]) -> Figure:
 
     Returns:
         A figure that pyplot does not know of. Save it with ``figure.savefig(path)``.
+
+    Examples:
+        >>> plot_memorization({"cross entropy": ce}).savefig("ce.png")  # doctest: +SKIP
 
     References:
         Dynamic Loss for Learning with Label Noise, Figure 1.

@@ -2,14 +2,12 @@
 
 import os
 from importlib import resources
-from pathlib import Path
-from typing import Any
 
 import jaxnoise
-from jaxnoise._errors import InputError
+from jaxnoise._files import write_output
 
 
-def write_page(template: str, path: str | os.PathLike[str], **values: Any) -> None:
+def write_page(template: str, path: str | os.PathLike[str], **values: object) -> None:
     """``values["page"]`` reaches the page's scripts as JSON."""
     import jinja2
     from markupsafe import Markup
@@ -24,13 +22,10 @@ def write_page(template: str, path: str | os.PathLike[str], **values: Any) -> No
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters["count_of"] = "{:,}".format
+    environment.filters["percent"] = "{:.1%}".format
     text = environment.get_template(template).render(
         inline=lambda name: Markup((static / name).read_text(encoding="utf-8")),
         version=jaxnoise.__version__,
         **values,
     )
-    try:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_text(text, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise InputError(f"cannot write {path} ({error.strerror}); choose another file") from error
+    write_output(path, text.encode("utf-8", errors="replace"))

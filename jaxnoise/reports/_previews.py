@@ -1,4 +1,4 @@
-"""What the audit page shows of each suspect: a tile of a sprite sheet, or a row of cells."""
+"""What the audit page shows of each example: its picture, its cells, or both."""
 
 from __future__ import annotations
 
@@ -6,89 +6,143 @@ import base64
 import dataclasses
 import io
 import math
+import os
+import urllib.parse
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 if TYPE_CHECKING:
+    from PIL import Image
+
     from jaxnoise.data import Dataset
 
-MAX_TILE = 128
-TILES_ACROSS = 16
-MAX_COLUMNS = 24
-MAX_CELL_LENGTH = 400
-# These keep a page to tens of megabytes.
-MAX_PIXELS = 2**26
-MAX_CELLS = 2**19
+# Pictures up to this side share a sheet, which is smaller and quicker than a file for each.
+SMALL_PICTURE = 64
+TILES_ACROSS = 8
+PHOTO_SIDES = (128, 320)
+ROWS_IN_A_CHUNK = 64
+# These keep a page to tens of megabytes. The spare ones are for examples that no view lists.
+MAX_PIXELS, SPARE_PIXELS = 2**26, 2**23
+MAX_CHARACTERS, SPARE_CHARACTERS = 2**25, 2**23
+_WORDS_IN_PROSE = 4
 
 
 @dataclasses.dataclass(frozen=True)
 class Previews:
-    """Pictures or cells of the first ``count`` suspects. ``note`` says what was left out."""
+    """Pictures of the first ``pictured`` examples, and cells of the first ``written``."""
 
-    count: int
-    note: str
-    tile: int = 0
+    pictured: int = 0
+    across: int = 1
     sheets: tuple[str, ...] = ()
+    originals: list[str] | None = None  # An address for every example, as seen from the page.
+    written: int = 0
     columns: tuple[str, ...] = ()
-    cells: tuple[list[str], ...] = ()
+    prose: int | None = None  # The column that holds free text.
+    chunks: tuple[list[list[str]], ...] = ()
 
-    def for_script(self) -> dict[str, Any]:
-        """All but the sheets, which the page holds apart so that they are read only if needed."""
-        layout = {"count": self.count, "tile": self.tile, "across": TILES_ACROSS}
-        return {**layout, "columns": self.columns, "cells": self.cells}
+    @property
+    def count(self) -> int:
+        return self.pictured or self.written
+
+    def for_script(self) -> dict[str, object]:
+        """All but the sheets and chunks, which the page holds apart and reads when needed."""
+        fields = vars(self) | {"rowsInAChunk": ROWS_IN_A_CHUNK}
+        return {name: value for name, value in fields.items() if name not in ("sheets", "chunks")}
 
 
-def previews(data: Dataset, rows: np.ndarray) -> Previews:
-    return _pictures(data, rows) if data.is_images else _cells(data, rows)
+def previews(data: Dataset, rows: np.ndarray, needed: int, wanted: int, page: Path) -> Previews:
+    """Previews of as many of ``rows`` as there is room for, from the first on.
+
+    Args:
+        data: The examples.
+        rows: Positions in them, the most important first.
+        needed: How many of the rows the page lists.
+        wanted: How many it lists or shows beside those.
+        page: Where the page will lie.
+    """
+    found = Previews()
+    if not len(rows):
+        return found
+    if not data.is_images or data.table is not None:
+        found = _with_cells(found, data, rows, needed)
+    if data.is_images:
+        found = _with_pictures(found, data, rows, needed, wanted)
+        found = dataclasses.replace(found, originals=_originals(data, rows, page))
+    return found
 
 
-def _pictures(data: Dataset, rows: np.ndarray) -> Previews:
+def _with_pictures(
+    found: Previews, data: Dataset, rows: np.ndarray, needed: int, wanted: int
+) -> Previews:
+    side = max(data.inputs.shape[1:3])
+    is_small = side <= SMALL_PICTURE and data.schema.image_size is None
     # Tiles end where WebP's 16-pixel blocks do, so that colours don't leak between them.
-    tile = min(16 * math.ceil(max(data.inputs.shape[1:3]) / 16), MAX_TILE)
-    count = min(len(rows), MAX_PIXELS // tile**2)
-    step = TILES_ACROSS**2
-    groups = np.split(rows[:count], range(step, count, step))
+    least, most = (16 * math.ceil(side / 16),) * 2 if is_small else PHOTO_SIDES
+    room = needed + SPARE_PIXELS // least**2
+    count = min(len(rows) if len(rows) <= room else min(wanted, room), MAX_PIXELS // least**2)
+    size = min(most, math.isqrt(MAX_PIXELS // count))
+    across = TILES_ACROSS if is_small else 1
+
+    def encoded(group: np.ndarray) -> str:
+        if is_small:
+            # A small picture is enlarged on the page, and its artefacts with it.
+            return _webp(_sheet([data.picture(row, side) for row in group], size), quality=85)
+        largest = size if data.schema.image_size else min(size, side)
+        return _webp(data.picture(group[0], largest).convert("RGB"), quality=70)
+
+    groups = np.split(rows[:count], range(across**2, count, across**2))
     with ThreadPoolExecutor() as pool:
-        sheets = tuple(pool.map(lambda group: _sheet(data, group, tile), groups))
-    return Previews(count, _capped("pictures", count, len(rows)), tile=tile, sheets=sheets)
+        sheets = tuple(pool.map(encoded, groups))
+    return dataclasses.replace(found, pictured=count, across=across, sheets=sheets)
 
 
-def _sheet(data: Dataset, rows: np.ndarray, tile: int) -> str:
+def _sheet(pictures: list[Image.Image], tile: int) -> Image.Image:
     from PIL import Image, ImageOps
 
-    sheet = Image.new("RGB", (tile * TILES_ACROSS, tile * math.ceil(len(rows) / TILES_ACROSS)))
-    size = min(max(data.inputs.shape[1:3]), tile)
-    for place, row in enumerate(rows.tolist()):
+    sheet = Image.new("RGB", (tile * TILES_ACROSS,) * 2)
+    for place, picture in enumerate(pictures):
         top, left = divmod(place, TILES_ACROSS)
-        picture = ImageOps.pad(data.picture(row, size).convert("RGB"), (tile, tile))
-        sheet.paste(picture, (left * tile, top * tile))
-    # A small picture is enlarged on the page, and its artefacts with it.
-    quality = 90 if tile <= 32 else 70
+        sheet.paste(ImageOps.pad(picture.convert("RGB"), (tile, tile)), (left * tile, top * tile))
+    return sheet
+
+
+def _webp(picture: Image.Image, quality: int) -> str:
     encoded = io.BytesIO()
-    sheet.save(encoded, "WEBP", quality=quality, method=2)
-    return "data:image/webp;base64," + base64.b64encode(encoded.getvalue()).decode()
+    picture.save(encoded, "WEBP", quality=quality, method=2)
+    return base64.b64encode(encoded.getvalue()).decode()
 
 
-def _cells(data: Dataset, rows: np.ndarray) -> Previews:
-    names, _ = data.cells(rows[:1])
-    columns = tuple(map(str, names[:MAX_COLUMNS]))
-    count = min(len(rows), MAX_CELLS // max(len(columns), 1))
-    _, table = data.cells(rows[:count])
-    cells = tuple([_shorten(cell) for cell in row[:MAX_COLUMNS]] for row in table)
-    note = _capped("values", count, len(rows))
-    width = math.prod(data.inputs.shape[1:]) if data.table is None else len(names)
-    if width > len(columns):
-        note += f" The first {len(columns)} of {width:,} columns are shown."
-    return Previews(count, note, columns=columns, cells=cells)
+def _originals(data: Dataset, rows: np.ndarray, page: Path) -> list[str] | None:
+    """Addresses relative to the page, which survive moving both and name no home folder."""
+    if data.file(rows[0]) is None:
+        return None
+    folder = page.absolute().parent
+
+    def address(file: Path) -> str:
+        if file.drive != folder.drive:
+            return file.as_uri()
+        return urllib.parse.quote(os.fsencode(Path(os.path.relpath(file, folder)).as_posix()))
+
+    return [address(data.file(row).absolute()) for row in rows.tolist()]
 
 
-def _shorten(cell: str) -> str:
-    return cell if len(cell) <= MAX_CELL_LENGTH else cell[:MAX_CELL_LENGTH] + "…"
-
-
-def _capped(what: str, count: int, listed: int) -> str:
-    if count == listed:
-        return ""
-    return f"To keep this file small, only the first {count:,} have {what}."
+def _with_cells(found: Previews, data: Dataset, rows: np.ndarray, needed: int) -> Previews:
+    chunks, size = [], 0
+    for start in range(0, len(rows), ROWS_IN_A_CHUNK):
+        if size >= (MAX_CHARACTERS if start < needed else SPARE_CHARACTERS):
+            break
+        columns, cells = data.cells(rows[start : start + ROWS_IN_A_CHUNK])
+        chunks.append(cells)
+        size += sum(len('"","'.join(row)) for row in cells)
+    words = [len(" ".join(column).split()) / len(column) for column in zip(*chunks[0], strict=True)]
+    has_prose = max(words, default=0) >= _WORDS_IN_PROSE or len(words) == 1
+    return dataclasses.replace(
+        found,
+        written=sum(map(len, chunks)),
+        columns=tuple(map(str, columns)),
+        prose=int(np.argmax(words)) if has_prose else None,
+        chunks=tuple(chunks),
+    )

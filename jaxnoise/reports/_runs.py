@@ -10,20 +10,27 @@ from typing import TYPE_CHECKING, Any
 
 from jaxnoise._errors import InputError
 from jaxnoise.reports._curves import curves
+from jaxnoise.reports._memorization import memorisation
 from jaxnoise.reports._page import write_page
 
 if TYPE_CHECKING:
-    from jaxnoise.training._run import Run
+    from jaxnoise import Run
 
 _ABSENT = "\N{EN DASH}"
 
 
 def write_runs(runs: Run | Iterable[Run] | Mapping[str, Run], path: str | os.PathLike[str]) -> None:
-    """Write one offline page of the runs' results, the settings that differ, and their curves.
+    """Write one offline page of the runs' results, settings and curves, and of which memorised.
 
     Args:
         runs: One run, several (named after their folders), or a mapping from name to run.
         path: The HTML file to write.
+
+    Raises:
+        InputError: There are no runs, or the file cannot be written.
+
+    Examples:
+        >>> write_runs({"cross entropy": ce, "DGCE": dgce}, "runs.html")  # doctest: +SKIP
     """
     named = _by_name(runs)
     if not named:
@@ -40,6 +47,7 @@ def write_runs(runs: Run | Iterable[Run] | Mapping[str, Run], path: str | os.Pat
         results={name: [_result(name, value) for value in row] for name, row in results.items()},
         differing={name: row for name, row in shown.items() if len(set(row)) > 1},
         common={name: row[0] for name, row in shown.items() if len(set(row)) == 1},
+        memorisation={name: memorisation(run) for name, run in named.items()},
         page={"curves": curves(named)},
     )
 

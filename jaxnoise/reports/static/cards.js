@@ -1,93 +1,150 @@
-// One suspect on the screen: its picture or cells, its labels, and the buttons that decide it.
+// One example on the screen: what it looks like, why it is listed, and the buttons that decide it.
 
-const TIERS = { likely: "Likely", review: "Review", unflagged: "Not flagged" };
-const { previews } = page;
-const sheets = new Map();
+const TIERS = ["Not flagged", "Worth a look", "Likely wrong"];
+const ACTIONS = {
+  accept: ["Use suggestion", "Change the label to the suggested class (A)"],
+  keep: ["Keep label", "The label is right (K)"],
+  other: ["Other class…", "Choose the right class yourself (C)"],
+  remove: ["Remove", "Leave this example out of training (X)"],
+};
+const NEAR_LETTERS = 160;
 
-// A sheet is decoded only when one of its pictures is first shown.
-function loadSheet(number) {
-  if (!sheets.has(number)) {
-    const image = new Image();
-    const loaded = new Promise((resolve) => (image.onload = () => resolve(image)));
-    image.src = $(`sheet-${number}`).textContent;
-    sheets.set(number, loaded);
-  }
-  return sheets.get(number);
-}
+const nearOf = (example) => page.evidence.near?.[example]?.filter((near) => near >= 0) ?? [];
+const canAccept = (example) => hasSuggestion(example) && !isSpotCheck();
+const caption = (words) => html("p", { class: "caption" }, words);
 
-function picture(suspect) {
-  if (suspect >= previews.count) return html("div", { class: "picture muted" }, "No picture");
-  const { tile, across } = previews;
-  const place = suspect % across ** 2;
-  const [left, top] = [(place % across) * tile, Math.floor(place / across) * tile];
-  const canvas = html("canvas", {
-    class: "picture",
-    width: tile,
-    height: tile,
-    role: "img",
-    "aria-label": suspects.id[suspect],
-  });
-  loadSheet(Math.floor(suspect / across ** 2)).then((sheet) =>
-    canvas.getContext("2d").drawImage(sheet, left, top, tile, tile, 0, 0, tile, tile),
-  );
-  return canvas;
-}
-
-function cells(suspect) {
-  if (suspect >= previews.count) return html("div", { class: "cells muted" }, "No values");
-  const cell = (value, column) =>
-    html("div", {}, html("dt", {}, previews.columns[column]), html("dd", {}, value));
-  return html("dl", { class: "cells" }, ...previews.cells[suspect].map(cell));
-}
-
-function head(suspect) {
-  const [id, tier] = [suspects.id[suspect], suspects.tier[suspect]];
-  const dot = html("span", { class: `dot ${tier}` });
+function head(example) {
+  const tier = examples.tier[example];
+  const score = (examples.percent[example] / 100).toFixed(2);
+  const verdict = [html("span", { class: `dot tier-${tier}` }), `${TIERS[tier]} · ${score}`];
   return html(
     "div",
     { class: "head" },
-    html("span", { title: "Tier and score" }, dot, `${TIERS[tier]} · ${suspects.score[suspect]}`),
-    html("span", { class: "id", title: id }, html("bdi", {}, id)),
+    html("span", { class: "verdict" }, ...(isSpotCheck() ? [] : verdict)),
+    html("span", { class: "id" }, idOf(example)),
   );
 }
 
-function card(suspect) {
-  const node = html(
-    "article",
-    { class: "panel card", tabindex: -1, "data-suspect": suspect },
-    head(suspect),
-    previews.tile ? picture(suspect) : cells(suspect),
-    html("dl", { class: "labels" }),
+function content(previews, example, isEnlarged) {
+  const enlarge = (attributes, child) => html("button", { value: "enlarge", ...attributes }, child);
+  const parts = [];
+  if (previews.hasPictures) {
+    const picture = previews.picture(example, isEnlarged);
+    parts.push(isEnlarged ? picture : enlarge({ class: "frame", title: "Enlarge (Enter)" }, picture));
+  }
+  if (previews.columns.length && (isEnlarged || !previews.hasPictures)) {
+    const { node, isCut } = previews.cells(example, isEnlarged);
+    parts.push(node, isCut ? enlarge({ class: "link" }, "Show all of it") : "");
+  }
+  return parts;
+}
+
+// Each opens enlarged, where it can be decided too. On a card, the Tab key passes over them.
+function nearExamples(example, isEnlarged) {
+  const item = (near) =>
     html(
-      "div",
-      { class: "choice" },
-      html("button", { value: "accepted", title: "Take the suggested label (A)" }, "Accept"),
-      html("button", { value: "rejected", title: "Keep the given label (R)" }, "Reject"),
-      html("button", { value: "other", title: "Choose another class (C)" }, "Other"),
-    ),
-  );
-  node.querySelector("[value=accepted]").disabled = !hasSuggestion(suspect);
-  return node;
+      "button",
+      { "data-near": near, title: `id ${idOf(near)}`, tabindex: isEnlarged ? 0 : -1 },
+      train.hasPictures ? train.picture(near, false) : "",
+      html("b", {}, classes[examples.given[near]]),
+      train.hasPictures ? "" : html("span", {}, shorten(train.text(near) ?? `id ${idOf(near)}`, NEAR_LETTERS)),
+    );
+  const parts = [caption("Similar examples, and their labels")];
+  parts.push(html("div", { class: "near" }, ...nearOf(example).map(item)));
+  if (train.hasPictures || train.prose !== null) return parts;
+  const compare = html("button", { value: "enlarge", class: "link" }, "Compare the rows");
+  return [...parts, isEnlarged ? comparison([example, ...nearOf(example)]) : compare];
 }
 
-const hasSuggestion = (suspect) => suspects.suggested[suspect] !== suspects.given[suspect];
+// Rows side by side, with a line for each column.
+function comparison(rows) {
+  const line = (name, read) =>
+    html("tr", {}, html("th", { scope: "row" }, name), ...rows.map((row) => html("td", {}, read(row))));
+  const lines = [
+    line("id", idOf),
+    line("label", (row) => html("b", {}, classes[examples.given[row]])),
+    ...train.columns.map((name, column) => line(name, (row) => train.values(row)?.[column] ?? "")),
+  ];
+  return html("div", { class: "scroll" }, html("table", { class: "facts" }, ...lines));
+}
+
+function testCopy(example, isEnlarged) {
+  const id = testCopyOf.get(example);
+  const place = page.testIds.indexOf(id);
+  return [caption(`Its copy in the test set: id ${id}`), ...(place < 0 ? [] : content(test, place, isEnlarged))];
+}
+
+function votes(example) {
+  const { cast, consensus, confidence } = page.votes;
+  const voters = new Map();
+  for (const [annotator, name] of cast[example]) voters.set(name, [...(voters.get(name) ?? []), annotator]);
+  const line = ([name, who]) => html("li", {}, html("b", {}, name), ` by ${who.join(", ")}`);
+  const sure = percent(confidence[example], 0);
+  return [
+    caption(`Votes. The consensus is “${classes[consensus[example]]}”, ${sure} sure.`),
+    html("ul", { class: "votes" }, ...[...voters].map(line)),
+  ];
+}
+
+// What helps to judge an example in this view.
+function evidence(example, isEnlarged) {
+  if (isSpotCheck()) return [];
+  if (currentView() === "test" && testCopyOf.has(example)) return testCopy(example, isEnlarged);
+  const showsNear = nearOf(example).length && (isEnlarged || currentView() !== "copies");
+  return [
+    ...(page.votes?.cast[example] ? votes(example) : []),
+    ...(showsNear ? nearExamples(example, isEnlarged) : []),
+  ];
+}
+
+function labelLines(example) {
+  const line = (kind, name, label) =>
+    html("div", { class: kind }, html("dt", {}, name), html("dd", {}, classes[label]));
+  // Below one half, the audit itself thinks that the label is more likely right.
+  const lead = examples.percent[example] < 50 ? "If wrong, then" : "Suggested";
+  return html(
+    "dl",
+    { class: "labels" },
+    line("given", "Labelled", examples.given[example]),
+    canAccept(example) ? line("suggested", lead, examples.suggested[example]) : "",
+  );
+}
+
+function card(example, isEnlarged = false) {
+  const buttons = Object.entries(ACTIONS)
+    .filter(([value]) => value !== "accept" || canAccept(example))
+    .map(([value, [words, title]]) => html("button", { value, title }, words));
+  return html(
+    "article",
+    { class: "panel card", tabindex: -1, "data-example": example, "aria-label": `id ${idOf(example)}` },
+    head(example),
+    html("div", { class: "content" }, ...content(train, example, isEnlarged)),
+    labelLines(example),
+    html("div", { class: "evidence" }, ...evidence(example, isEnlarged)),
+    html("div", { class: "choice" }, ...buttons),
+    html("p", { class: "outcome" }, html("span", {}), html("button", { value: "clear", class: "link" }, "Clear")),
+  );
+}
+
+const inWords = ({ kind, label }) =>
+  ({ fix: `Changed to “${nameOf(label)}”`, keep: "Label kept", remove: "Removed" })[kind];
+
+// The button that leads to a decision.
+function actionOf(example, { kind, label }) {
+  if (kind === "remove") return "remove";
+  if (label === givenOf(example)) return "keep";
+  return canAccept(example) && label === suggestion(example).label ? "accept" : "other";
+}
 
 function showDecision(node) {
-  const suspect = +node.dataset.suspect;
-  const state = stateOf(suspect);
-  const line = (name, label, dropped) => {
-    const value = html("dd", { class: dropped ? "dropped" : undefined }, classes[label]);
-    return html("div", {}, html("dt", {}, name), value);
-  };
-  const given = line("Given", suspects.given[suspect], isChanged(suspect));
-  const overruled = state === "rejected" && hasSuggestion(suspect);
-  const proposed =
-    state === "other"
-      ? line("Chosen", choiceOf(suspect), false)
-      : line("Suggested", suspects.suggested[suspect], overruled);
-  node.dataset.state = state;
-  node.querySelector(".labels").replaceChildren(given, proposed);
-  for (const button of node.querySelectorAll("button")) {
-    button.setAttribute("aria-pressed", button.value === state);
+  const example = +node.dataset.example;
+  const decision = decisionOf(example);
+  const isDecided = Boolean(decision?.kind && (decision.spot || !isSpotCheck()));
+  const rival = decision?.rival ? `. The other file: ${inWords(decision.rival)}` : "";
+  node.dataset.state = isDecided ? actionOf(example, decision) : "open";
+  node.querySelector(".outcome span").textContent = isDecided ? inWords(decision) + rival : "Undecided";
+  node.querySelector("[value=clear]").hidden = !isDecided;
+  for (const button of node.querySelectorAll(".choice button")) {
+    button.setAttribute("aria-pressed", button.value === node.dataset.state);
   }
 }

@@ -17,8 +17,9 @@ const describe = (truth, given) =>
   `${percent(shareOf(truth, given))} of “${classes[truth]}” labelled “${classes[given]}”`;
 
 function showSuspects(truth, given) {
-  setFilters({ suggested: truth, given });
-  $("suspects").scrollIntoView();
+  setFilters({ suggested: truth, given }, "suspects");
+  $("review").scrollIntoView();
+  moveTo(0);
 }
 
 function heatCell(truth, given) {

@@ -21,3 +21,10 @@ const svg = (tag, attributes, ...children) =>
 const count = (number) => number.toLocaleString("en-US");
 const percent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
 const range = (length) => Array.from({ length }, (_, index) => index);
+const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+// The value of `make()`, computed when it is first asked for.
+function lazy(make) {
+  let value;
+  return () => (value ??= make());
+}

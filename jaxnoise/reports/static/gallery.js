@@ -1,185 +1,179 @@
-// Filters, pages, the class picker and the keyboard.
+// The cards on the screen: their pages, the highlighted one, and the place to come back to.
 
-const PAGE_SIZE = previews.tile ? 24 : 20;
-const MAX_CHOICES = 100;
-const everyone = range(suspects.row.length);
-const FILTERS = {
-  given: (suspect) => suspects.given[suspect],
-  suggested: (suspect) => suspects.suggested[suspect],
-  tier: (suspect) => suspects.tier[suspect],
-  decision: stateOf,
-};
+const PAGE_SIZE = 20;
+const PLACE_KEY = `${page.storageKey}:place`;
+const FIELDS = ["search", ...Object.keys(FILTERS)];
 
 // Fixed until a filter changes, so that a card does not vanish as it is decided.
 let matching = [];
 let position = 0;
 let shownStart = null;
+// The example last highlighted in each view.
+let places = {};
 
 const pageStart = () => position - (position % PAGE_SIZE);
 const onPage = () => matching.slice(pageStart(), pageStart() + PAGE_SIZE);
-const acceptable = () =>
-  onPage().filter((suspect) => stateOf(suspect) === "open" && hasSuggestion(suspect));
+const cards = () => [...$("gallery").querySelectorAll(".card")];
+const say = (words) => ($("message").textContent = words);
+
+function groupHeading(example) {
+  const copies = groups.get(groupOf.get(example));
+  const names = new Set(copies.map((copy) => classes[examples.given[copy]]));
+  const verdict = names.size > 1 ? `with different labels: ${[...names].join(", ")}` : "with one label";
+  return html("h3", { class: names.size > 1 ? "conflict" : undefined }, `${count(copies.length)} copies ${verdict}`);
+}
+
+function drawPage() {
+  const startsGroup = (example, before) =>
+    currentView() === "copies" && groupOf.get(example) !== groupOf.get(before);
+  const nodes = onPage().flatMap((example, at, shown) =>
+    startsGroup(example, shown[at - 1]) ? [groupHeading(example), card(example)] : [card(example)],
+  );
+  $("gallery").replaceChildren(...nodes);
+  shownStart = pageStart();
+}
+
+function showProgress() {
+  const totals = { fix: 0, keep: 0, remove: 0, "": 0 };
+  let disputed = 0;
+  for (const { kind, rival } of allDecisions().values()) {
+    totals[kind] += 1;
+    if (rival) disputed += 1;
+  }
+  const [fixed, kept, gone] = [totals.fix, totals.keep, totals.remove].map(count);
+  $("progress").textContent = `${fixed} changed, ${kept} kept, ${gone} removed`;
+  $("spot-count").textContent = count(spotChecked());
+  $("disputed-count").textContent = count(disputed);
+  $("disputed-count").parentNode.hidden = !disputed && currentView() !== "disputed";
+  $("save").disabled = !(totals.fix + totals.keep + totals.remove);
+  $("undo").disabled = !undoSteps.length;
+}
 
 function render() {
   const start = pageStart();
-  if (start !== shownStart) $("gallery").replaceChildren(...onPage().map(card));
-  shownStart = start;
-  for (const [index, node] of [...$("gallery").children].entries()) {
-    showDecision(node);
-    node.setAttribute("aria-current", start + index === position);
-  }
+  if (start !== shownStart) drawPage();
+  cards().forEach((node, at) => node.setAttribute("aria-current", start + at === position));
+  document.querySelectorAll(".card").forEach(showDecision);
   const end = start + onPage().length;
-  const decided = everyone.filter((suspect) => choiceOf(suspect) !== undefined);
-  const changed = decided.filter(isChanged).length;
   $("range").textContent = end ? `${count(start + 1)}–${count(end)} of ${count(matching.length)}` : "";
-  $("progress").textContent = `${count(decided.length)} decided, ${count(changed)} changed`;
   $("no-match").hidden = end > 0;
   $("previous").disabled = start === 0;
   $("next").disabled = end === matching.length;
-  $("accept-page").disabled = !acceptable().length;
-  $("undo").disabled = !undoSteps.length;
-  $("save").disabled = !changed;
+  showProgress();
+}
+
+function rememberPlace() {
+  places[currentView()] = matching.length ? idOf(matching[position]) : undefined;
+  const fields = Object.fromEntries(FIELDS.map((name) => [name, $(name).value]));
+  store(PLACE_KEY, { view: chosenView, fields, places });
+}
+
+function highlight(target) {
+  position = Math.max(0, Math.min(target, matching.length - 1));
+  render();
+  rememberPlace();
+  return cards()[position - pageStart()];
 }
 
 function moveTo(target) {
-  position = Math.max(0, Math.min(target, matching.length - 1));
-  render();
-  const node = $("gallery").children[position - pageStart()];
+  const node = highlight(target);
   node?.focus({ preventScroll: true });
   node?.scrollIntoView({ block: "nearest" });
 }
 
-function applyFilters() {
-  const active = Object.entries(FILTERS)
-    .map(([name, read]) => [$(name).value, read])
-    .filter(([wanted]) => wanted !== "");
-  matching = everyone.filter((suspect) =>
-    active.every(([wanted, read]) => `${read(suspect)}` === wanted),
-  );
-  position = 0;
+// Where the person left this view, or the next example that the filters still let through.
+function lastPosition() {
+  const view = currentView();
+  if (places[view] === undefined) return view === "spot" ? spotChecked() : 0;
+  const list = query() ? matching : VIEWS[view]();
+  const from = Math.max(0, list.findIndex((example) => idOf(example) === places[view]));
+  const passed = new Set(list.slice(0, from));
+  return matching.filter((example) => passed.has(example)).length;
+}
+
+function showView() {
+  const view = currentView();
+  for (const tab of $("views").children) tab.setAttribute("aria-pressed", tab.value === view);
+  for (const node of document.querySelectorAll("[data-views]")) {
+    node.hidden = !node.dataset.views.split(" ").includes(view);
+  }
+  matching = findMatches();
   shownStart = null;
+  position = Math.max(0, Math.min(lastPosition(), matching.length - 1));
   render();
 }
 
-function setFilters(values) {
-  for (const name of Object.keys(FILTERS)) $(name).value = values[name] ?? "";
+function applyFilters() {
+  delete places[currentView()];
+  showView();
+  rememberPlace();
+}
+
+function setFilters(values, view = chosenView) {
+  chosenView = view;
+  for (const name of FIELDS) $(name).value = values[name] ?? "";
   applyFilters();
 }
 
-function undo() {
-  const suspect = undoDecision();
-  if (suspect === undefined) return;
-  if (!matching.includes(suspect)) setFilters({});
-  moveTo(matching.indexOf(suspect));
+function restorePlace() {
+  const place = stored(PLACE_KEY);
+  if (place && place.view in VIEWS) {
+    [chosenView, places] = [place.view, place.places];
+    for (const name of FIELDS) $(name).value = place.fields[name];
+  }
+  showView();
+  if (position === 0) return;
+  history.scrollRestoration = "manual";
+  moveTo(position);
 }
 
-// Gives the current suspect a class. The keyboard then moves on; a pointer stays.
-function choose(label, advance) {
-  decide([[matching[position], label]]);
-  if (advance) moveTo(position + 1);
+// The filters stay as they are, even if they hide what was undone.
+function undo() {
+  const step = undoDecision();
+  if (!step) return;
+  const [[id]] = step.before;
+  say(`Undid ${step.before.length > 1 ? `${count(step.before.length)} decisions` : `the decision on id ${id}`}.`);
+  if (matching.includes(step.example)) moveTo(matching.indexOf(step.example));
   else render();
 }
 
-function openPicker(advance) {
-  const pick = (label) => {
-    $("picker").close();
-    choose(label, advance);
-  };
+$("views").onclick = ({ target }) => {
+  const tab = target.closest("button");
+  if (!tab) return;
+  chosenView = tab.value;
   $("search").value = "";
-  $("search").oninput = () => {
-    const typed = $("search").value;
-    const name = (label) => classes[label].toLowerCase();
-    const closeness = (label) =>
-      (classes[label] === typed) + (name(label) === typed.toLowerCase()) +
-      name(label).startsWith(typed.toLowerCase());
-    const found = range(classes.length)
-      .filter((label) => name(label).includes(typed.toLowerCase()))
-      .sort((a, b) => closeness(b) - closeness(a));
-    const button = (label) => html("button", { onclick: () => pick(label) }, classes[label]);
-    const more = found.length - MAX_CHOICES;
-    $("choices").replaceChildren(...found.slice(0, MAX_CHOICES).map(button));
-    $("more-choices").textContent = more > 0 ? `Type to search ${count(more)} more` : "";
-  };
-  $("search").oninput();
-  $("picker").showModal();
-}
-
-function act(state, advance) {
-  const suspect = matching[position];
-  if (suspect === undefined) return;
-  if (state === "other") openPicker(advance);
-  else if (state === "rejected") choose(suspects.given[suspect], advance);
-  else if (hasSuggestion(suspect)) choose(suspects.suggested[suspect], advance);
-}
-
-const KEYS = {
-  a: () => act("accepted", true),
-  r: () => act("rejected", true),
-  c: () => act("other", true),
-  u: undo,
-  arrowright: () => moveTo(position + 1),
-  arrowleft: () => moveTo(position - 1),
+  showView();
+  rememberPlace();
 };
 
-document.onkeydown = (event) => {
-  if ($("picker").open || event.target.matches("select") || event.altKey) return;
-  const key = event.key.toLowerCase();
-  const shortcut = event.ctrlKey || event.metaKey;
-  const action = shortcut ? key === "z" && !event.shiftKey && undo : KEYS[key];
-  if (!action) return;
-  event.preventDefault();
-  action();
-};
-
-$("picker").onkeydown = (event) => {
-  const { target, key } = event;
-  const first = $("choices").firstChild;
-  const searching = target === $("search");
-  if (key === "Enter" && searching) first?.click();
-  else if (key === "ArrowDown") (searching ? first : target.nextElementSibling)?.focus();
-  else if (key === "ArrowUp") (target.previousElementSibling ?? $("search")).focus();
-  else return;
-  event.preventDefault();
-};
-
-$("gallery").onclick = ({ target }) => {
-  const node = target.closest(".card");
-  if (!node) return;
-  position = matching.indexOf(+node.dataset.suspect);
-  if (!target.matches("button")) render();
-  else if (target.value === node.dataset.state) choose(undefined, false);
-  else act(target.value, false);
-};
-
-// A focused menu would take A, R and C as its own type-ahead.
+// A menu that keeps the focus would take the deciding keys as its own type-ahead.
 let pointedAtFilter = false;
-$("filters").onpointerdown = () => (pointedAtFilter = true);
-$("filters").onkeydown = () => (pointedAtFilter = false);
-$("filters").onchange = ({ target }) => {
+$("filters").addEventListener("pointerdown", () => (pointedAtFilter = true));
+$("filters").addEventListener("keydown", () => (pointedAtFilter = false));
+$("filters").oninput = ({ target }) => {
   applyFilters();
-  if (pointedAtFilter) target.blur();
+  if (pointedAtFilter && target.matches("select")) target.blur();
+};
+$("filters").onsubmit = (event) => {
+  event.preventDefault();
+  moveTo(position);
 };
 
 $("clear").onclick = () => setFilters({});
 $("previous").onclick = () => moveTo(pageStart() - PAGE_SIZE);
 $("next").onclick = () => moveTo(pageStart() + PAGE_SIZE);
 $("undo").onclick = undo;
-$("save").onclick = saveCsv;
-$("accept-page").onclick = () => {
-  decide(acceptable().map((suspect) => [suspect, suspects.suggested[suspect]]));
-  render();
+$("save").onclick = () => say(saveDecisions());
+$("load").onclick = () => $("files").click();
+$("files").onchange = async ({ target }) => {
+  const outcomes = [];
+  for (const file of target.files) outcomes.push(loadDecisionsFrom(file.name, await file.text()));
+  target.value = "";
+  showView();
+  say(outcomes.join(" "));
 };
-window.onstorage = () => {
+window.onstorage = ({ key }) => {
+  if (key === PLACE_KEY) return;
   loadDecisions();
   render();
 };
-
-for (const filter of ["given", "suggested"]) {
-  const counts = classes.map(() => 0);
-  for (const label of suspects[filter]) counts[label] += 1;
-  classes.forEach((name, label) =>
-    $(filter).add(new Option(`${name} (${count(counts[label])})`, label)),
-  );
-}
-loadDecisions();
-applyFilters();

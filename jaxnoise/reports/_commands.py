@@ -1,0 +1,88 @@
+"""The commands that the audit page gives, to carry on from its file of decisions."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from jaxnoise.data import Dataset
+
+CSV_NAME = "fixed-labels.csv"
+# Options that Python and the command line call by one name.
+_REPEATED = (
+    "test",
+    "group_column",
+    "encoder",
+    "recipe",
+    "model",
+    "loss",
+    "method",
+    "backdoor",
+    "epochs",
+    "batch_size",
+    "seed",
+)
+
+
+def commands(source: str, data: Dataset, options: Mapping[str, object]) -> dict[str, str]:
+    """The command that retrains, and the one that audits again with the decisions trusted."""
+    source = f"./{source}" if source.startswith("-") else source
+    repeated = _repeated(data, options)
+    # A run refuses other labels than it started on, so each round needs folders of its own.
+    decided = sum(earlier.decision != "" for earlier in data.decisions)
+    suffix = f"-after-{decided}" if decided else ""
+    # The spot check is compared with the labels that nobody has reviewed yet.
+    are_reviewed = decided and options.get("trusted") is None
+    labels = data.labels_from if are_reviewed else options.get("labels", data.labels_from)
+    given = _words({"labels": labels, "noise": options.get("noise")})
+    train = ["train", source, "--labels", CSV_NAME, "--out", f"retrained{suffix}"]
+    audit = ["audit", source, *given, "--trusted", CSV_NAME, "--out", f"audited-again{suffix}"]
+    return {
+        "train": shlex.join(["jaxnoise", *train, *repeated]),
+        "audit": shlex.join(["jaxnoise", *audit, *repeated]),
+    }
+
+
+def _repeated(data: Dataset, options: Mapping[str, object]) -> list[str]:
+    schema = data.schema
+    columns = {
+        "label_column": None if schema.label_column == "label" else schema.label_column,
+        "annotator_column": schema.annotator_column,
+    }
+    words = _words(columns | {name: options.get(name) for name in _REPEATED})
+    for column in schema.ignored_columns:
+        if column not in (schema.label_column, options.get("group_column")):
+            words += ["--ignore-column", column]
+    settings = {f"data.{name}": options.get(name) for name in ("image_size", "stream")}
+    settings = {key: value for key, value in settings.items() if value is not None}
+    if isinstance(given := options.get("settings"), Mapping):
+        settings |= given
+    for key, value in settings.items():
+        if key != "data.label_column":
+            words += ["--set", f"{key}={_toml(value)}"]
+    return words
+
+
+def _words(options: Mapping[str, object]) -> list[str]:
+    """Flags and their values. What cannot be typed, such as an array or a model, is left out."""
+    return [
+        word
+        for name, value in options.items()
+        if isinstance(value, str | int | os.PathLike)
+        for word in (f"--{name.replace('_', '-')}", str(value))
+    ]
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, Mapping):
+        pairs = (f"{_toml(key)} = {_toml(item)}" for key, item in value.items())
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    if isinstance(value, float):
+        return str(value)
+    return "none" if value is None else json.dumps(value, ensure_ascii=False, default=str)

@@ -1,0 +1,85 @@
+"""Which examples each view of the audit page lists, and in what order. All are row numbers."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from jaxnoise.audit import Findings
+
+UNFLAGGED_SHOWN = 100
+OUTLIERS_SHOWN = 100
+UNCERTAIN_VOTES_SHOWN = 500
+SPOT_CHECK_SIZE = 200
+NEAR_SHOWN = 3
+# The start of every view gets its pictures before the end of any.
+_HEAD = 200
+_NO_ROWS = np.zeros(0, np.int64)
+
+
+def views(findings: Findings, ids: list[str], decided: np.ndarray) -> dict[str, np.ndarray]:
+    """The rows of each view, by its name in static/views.js, leaving out those ``decided``."""
+
+    def undecided(rows: np.ndarray) -> np.ndarray:
+        return rows[~decided[rows]]
+
+    ranking = undecided(findings.ranking)
+    flagged = findings.flag[ranking] != ""
+    found = {
+        "suspects": np.concatenate([ranking[flagged], ranking[~flagged][:UNFLAGGED_SHOWN]]),
+        # Leaving out what was decided would leave out the suspects, and bias the sample.
+        "spot": _random_order(ids)[:SPOT_CHECK_SIZE],
+    }
+    if findings.outlier is not None:
+        strangest = np.argsort(-findings.outlier, kind="stable")
+        found["outliers"] = undecided(strangest)[:OUTLIERS_SHOWN]
+    if findings.copy_of is not None:
+        found["copies"] = _copies(findings.copy_of, findings.labels, decided)
+    if findings.in_test is not None:
+        found["test"] = undecided(np.flatnonzero(findings.in_test != ""))
+    if findings.consensus is not None:
+        least_sure = np.argsort(findings.consensus.confidence, kind="stable")
+        found["votes"] = undecided(least_sure)[:UNCERTAIN_VOTES_SHOWN]
+    return found
+
+
+def _random_order(ids: list[str]) -> np.ndarray:
+    """A shuffle that depends on the ids alone, so every reviewer and every round has the same."""
+    digests = (hashlib.sha256(name.encode(errors="replace")).digest()[:8] for name in ids)
+    return np.argsort(np.frombuffer(b"".join(digests), ">u8"), kind="stable")
+
+
+def _copies(copy_of: np.ndarray, labels: np.ndarray, decided: np.ndarray) -> np.ndarray:
+    """Whole groups that have an undecided member, those with conflicting labels first."""
+    rows = np.flatnonzero(copy_of >= 0)
+    group = copy_of[rows]
+    conflicting = np.isin(group, group[labels[rows] != labels[group]])
+    order = np.lexsort((group, ~conflicting))
+    return rows[order][np.isin(group[order], group[~decided[rows]])]
+
+
+def by_importance(findings: Findings, listed: list[np.ndarray]) -> tuple[np.ndarray, int, int]:
+    """Every row, with those that most need a picture first.
+
+    Returns:
+        The rows, how many of them the views need, and how many with all their near examples.
+    """
+
+    def near(rows: list[np.ndarray]) -> np.ndarray:
+        if findings.neighbours is None:
+            return _NO_ROWS
+        nearest = findings.neighbours[np.concatenate(rows), :NEAR_SHOWN].ravel()
+        return nearest[nearest >= 0]
+
+    heads = [rows[:_HEAD] for rows in listed]
+    needed = _distinct(*heads, near(heads), *listed)
+    wanted = _distinct(needed, near(listed))
+    return _distinct(wanted, findings.ranking), len(needed), len(wanted)
+
+
+def _distinct(*lists: np.ndarray) -> np.ndarray:
+    rows = np.concatenate(lists)
+    return rows[np.sort(np.unique(rows, return_index=True)[1])]
