@@ -136,4 +136,4 @@ def _keys(examples: Any) -> list[bytes]:
     form = f"{examples.dtype}{examples.shape[1:]}".encode()
     if isinstance(examples, np.ndarray):
         return [key_of(form, np.ascontiguousarray(image).data) for image in examples]
-    return [key_of(form, examples[row].data) for row in range(len(examples))]
+    return [key_of(form, identity) for identity in examples._identities()]

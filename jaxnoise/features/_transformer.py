@@ -57,8 +57,10 @@ class Attention(nn.Module):
         q, k, v = project("query", queries), project("key", tokens), project("value", tokens)
         scores = jnp.einsum("bqhd,bkhd->bhqk", q * q.shape[-1] ** -0.5, k)
         if mask is not None:
-            scores = jnp.where(mask[:, None], scores, -1e30)
-        mixed = jnp.einsum("bhqk,bkhd->bqhd", jax.nn.softmax(scores), v)
+            scores += jnp.where(mask[:, None], 0, -1e30)
+        # Softmax's division comes after the product, where there are fewer numbers to divide.
+        weights = jnp.exp(scores - scores.max(-1, keepdims=True))
+        mixed = (weights @ v.swapaxes(1, 2) / weights.sum(-1, keepdims=True)).swapaxes(1, 2)
         return nn.Dense(width, name="output")(mixed.reshape(queries.shape))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from jaxnoise._errors import InputError
 from jaxnoise.features._encoder import unit_length
 from jaxnoise.features._model_files import ModelFiles, Tensors
-from jaxnoise.features._packing import SHORTEST_ROW, TEXTS_IN_A_ROW
+from jaxnoise.features._packing import TEXTS_IN_A_ROW, usual_row
 from jaxnoise.features._text_encoder import TextEncoder
 from jaxnoise.features._transformer import Attention, FeedForward, Sizes, require
 from jaxnoise.models._internal import pretrained
@@ -79,7 +79,8 @@ class BertEncoder(TextEncoder):
         self.name, self.width, self.digest = name, self._sizes.width, files.digest()
 
     def flops(self, examples: Sequence[str], rows: np.ndarray) -> float:
-        return len(rows) * self.mean_length(examples, rows) * self._sizes.flops(SHORTEST_ROW)
+        tokens = self.mean_length(examples, rows)
+        return len(rows) * tokens * self._sizes.flops(usual_row(tokens))
 
     def lookup(self, tokens: np.ndarray) -> np.ndarray:
         # On the host, because the table is most of the weights, and each device would need a copy.
