@@ -19,7 +19,11 @@ from jaxnoise.audit._neighbours import Nearest, Neighbours, chunks, sample
 NEARER = 0.5
 # The share of the rows called copies that may be coincidences.
 FALSE_DISCOVERY_RATE = 0.01
+# Rows that recur this often on average, as a shop's details do in its sales, are not copies.
+REPEATS_OF_A_VALUE = 12
 _ROWS_COMPARED = 8
+_ROWS_CORRELATED = 512
+_TINY = 1e-20
 
 
 class Copies(NamedTuple):
@@ -91,8 +95,8 @@ def _joined(groups: np.ndarray, first: np.ndarray) -> np.ndarray:
 
 def _in_one_search(near: Neighbours, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count, tests = len(labels), 0 if near.test is None else len(near.test.index)
-    # With fewer distinct rows than each has repeats, they are values that recur, and not copies.
-    if len(near.distinct) ** 2 <= count or near.index.shape[1] < 2:
+    distinct = len(near.distinct)
+    if count >= distinct * min(distinct, REPEATS_OF_A_VALUE) or distinct < 3:
         return np.arange(count), np.full(tests, -1)
     chance = _Chance(near)
     group = _groups(near, labels, chance)
@@ -106,15 +110,17 @@ class _Chance:
 
     def __init__(self, near: Neighbours) -> None:
         self._points = near.points
-        self._columns = np.sort(near.points[sample(len(near.points))].T, axis=1)
-        # The outer half of the lists lies beyond any copies.
-        outer = near.distance[near.distinct, (near.index.shape[1] - 1) // 2 :]
-        outer = np.maximum(outer, np.finfo(np.float32).tiny)
-        self._usual = np.median(outer[:, 0])
-        # Neighbours within r grow in number as r ** dimension (Levina and Bickel, 2004).
-        growth = math.log(near.index.shape[1] / ((near.index.shape[1] + 1) // 2))
-        widening = float(np.median(np.log(outer[:, -1]) - np.log(outer[:, 0])))
-        self._dimension = min(growth / max(widening, 1e-6), near.points.shape[1])
+        rows = near.points[sample(len(near.points))]
+        self._columns = np.sort(rows.T, axis=1)
+        self._weights = _column_weights(rows[:: math.ceil(len(rows) / _ROWS_CORRELATED)])
+        self._two_valued = ((rows == rows.min(0)) | (rows == rows.max(0))).all(0)
+        distance = near.distance[near.distinct[sample(len(near.distinct))]].clip(_TINY)
+        self._usual = np.median(distance[:, -1])
+        # In data that fills m dimensions, these steps are exponential with rate m (Levina and
+        # Bickel, 2004). Their median ignores the one long step from the copies to the rest.
+        steps = np.diff(np.log(distance)) * np.arange(1, distance.shape[1])
+        dimension = math.log(2) / max(float(np.median(steps)), _TINY)
+        self._dimension = min(dimension, near.points.shape[1])
 
     def copies(self, points: np.ndarray, lists: Nearest, equalled: np.ndarray) -> np.ndarray:
         """How many of each list's leading rows are copies of its point.
@@ -125,7 +131,7 @@ class _Chance:
         index, distance = lists
         inner = np.concatenate([np.where(equalled, 0, np.inf)[:, None], distance[:, :-1]], axis=1)
         # Two strange rows are far from all the others without being alike: hence the cap.
-        ratio = inner / np.clip(distance, np.finfo(np.float32).tiny, self._usual)
+        ratio = inner / np.clip(distance, _TINY, self._usual)
         found = np.full(len(points), -1)
         untried = ratio <= NEARER
         # A list can have several gaps, as when one copy is exact and another is resized.
@@ -154,6 +160,8 @@ class _Chance:
             for column, start, upto in zip(self._columns, low, high, strict=True)
         ]
         log_share = np.log(np.maximum(np.transpose(within), 1) / self._columns.shape[1])
+        # Columns that move together count once, unless they are measurements that match exactly.
+        log_share *= np.where(reach.any(1, keepdims=True) | self._two_valued, self._weights, 1)
         expected = len(self._points) * np.exp(log_share.sum(1))
         # Columns depend on each other, so a match is likelier than that. Each row just outside the
         # gap would have matched, had it differed only by a new draw of the columns that part them.
@@ -162,6 +170,13 @@ class _Chance:
             other = self._points[index[rows, np.where(there, gap + step, 0)]]
             expected += there * np.exp((log_share * (np.abs(other - points) > reach)).sum(1))
         return expected
+
+
+def _column_weights(rows: np.ndarray) -> np.ndarray:
+    """One over the sum of each column's squared correlations, so that two alike count as one."""
+    centred = rows - rows.mean(0, dtype=np.float64)
+    unit = (centred / np.linalg.norm(centred, axis=0).clip(1e-30)).astype(np.float32)
+    return 1 / np.einsum("nd,nd->d", unit, unit @ unit.T @ unit).clip(1)
 
 
 def _groups(near: Neighbours, labels: np.ndarray, chance: _Chance) -> np.ndarray:
