@@ -1,114 +1,23 @@
 """From the columns of a table to features: numbers as they are, categories one-hot."""
 
 import collections
-import re
-import unicodedata
 
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise._messages import counted, listed, warn
+from jaxnoise._messages import counted, listed
+from jaxnoise.data._numbers import Numbers, is_number, is_numeric, strays
 from jaxnoise.data._schema import Column
 from jaxnoise.data._table import Table, fold, texts
 
 MAX_CATEGORIES = 100
-_NUMERIC_SHARE = 0.9
 _FEW_VALUES = 20
-MISSING = {
-    "", "na", "n/a", "nan", "null", "none", "?", "-", ".", "\u2013", "\u2014", "inf", "-inf",
-    "infinity", "-infinity", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
-}  # fmt: skip
-
-_UNITS = re.compile(r"[\s'\u2019$€£¥%]")
-_NUMBER = {
-    ".": re.compile(r"[+-]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d+|(?=\.\d))(\.\d*)?(e[+-]?\d+)?", re.I),
-    ",": re.compile(r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d+|(?=,\d))(,\d*)?(e[+-]?\d+)?", re.I),
-}
-_ACCOUNTING_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
-_EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-
-
-def _bare(cell: str) -> str:
-    """Without currency signs and digit-group spaces, and with a plain minus."""
-    text = _UNITS.sub("", unicodedata.normalize("NFKC", cell)).replace("\u2212", "-")
-    negative = _ACCOUNTING_NEGATIVE.fullmatch(text)
-    return f"-{negative[1] or negative[2]}" if negative else text
-
-
-def _decimal_mark(cells: np.ndarray) -> str | None:
-    """The mark of the first cell that only one of the two conventions can read."""
-    if cells.dtype != object:
-        return None
-    for cell in cells:
-        if "." in cell or "," in cell:
-            marks = [mark for mark, number in _NUMBER.items() if number.fullmatch(_bare(cell))]
-            if len(marks) == 1:
-                return marks[0]
-    return None
-
-
-class Numbers:
-    """Reads a table's columns as float64, with NaN for what is not a number."""
-
-    def __init__(self, table: Table) -> None:
-        self._table, self._origin = table, table.origin
-        self._marks = {name: _decimal_mark(cells) for name, cells in table.columns.items()}
-        marks = set(self._marks.values()) - {None}
-        self._common_mark = marks.pop() if len(marks) == 1 else None
-
-    def mark(self, name: str) -> str | None:
-        return self._marks[name] or self._common_mark
-
-    def read(self, name: str, usual_mark: str | None = None) -> np.ndarray:
-        cells, mark = self._table.columns[name], self.mark(name) or usual_mark
-        if cells.ndim > 1:
-            return np.full(len(cells), np.nan)
-        if cells.dtype.kind == "M":
-            return np.where(np.isnat(cells), np.nan, cells.astype(np.float64))
-        try:
-            if mark == "," and cells.dtype == object:
-                values = self._parse(name, mark)
-            else:
-                values = cells.astype(np.float64)
-        except ValueError:
-            values = self._parse(name, mark)
-        return np.where(np.abs(values) <= np.finfo(np.float32).max, values, np.nan)
-
-    def _parse(self, name: str, mark: str | None) -> np.ndarray:
-        cells = self._table.columns[name].tolist()
-        bare = {cell: _bare(cell) for cell in dict.fromkeys(cells)}
-        if mark is None:
-            unsure = next((t for t in bare.values() if "," in t and _EITHER_MARK.fullmatch(t)), "")
-            mark = "," if unsure else "."
-            if unsure:
-                warn(
-                    f"{self._origin}: {unsure} in column {name!r} is read as a decimal; if the "
-                    "comma separates thousands, save the column without it"
-                )
-        number, group = _NUMBER[mark], "," if mark == "." else "."
-        values = {
-            cell: float(text.replace(group, "").replace(mark, "."))
-            for cell, text in bare.items()
-            if number.fullmatch(text)
-        }
-        return np.array([values.get(cell, np.nan) for cell in cells])
 
 
 def _categories(cells: np.ndarray) -> list[str]:
     written = texts(cells)
     folded = {cell: fold(cell) for cell in set(written)}
     return [folded[cell] for cell in written]
-
-
-def strays(cells: np.ndarray, values: np.ndarray) -> list[str]:
-    """The cells that are neither numbers nor empty."""
-    return [cell for cell in _categories(cells[np.isnan(values)]) if cell not in MISSING]
-
-
-def is_numeric(cells: np.ndarray, values: np.ndarray) -> bool:
-    """Whether nearly all of the filled cells are numbers. ``values`` are what ``Numbers`` read."""
-    known = np.count_nonzero(~np.isnan(values))
-    return cells.dtype != bool and known >= _NUMERIC_SHARE * (known + len(strays(cells, values)))
 
 
 def fit_columns(table: Table, notes: list[str]) -> tuple[Column, ...]:
@@ -161,8 +70,11 @@ def encode(
     table: Table, columns: tuple[Column, ...], ids: np.ndarray, notes: list[str]
 ) -> np.ndarray:
     """float32 ``[rows, features]``. Columns are found by name, and others are ignored."""
+    if not columns:
+        return np.zeros((len(ids), 0), np.float32)
     headers, origin = table.headers_of([column.name for column in columns]), table.origin
-    numbers, features, imputed, unseen = Numbers(table), [np.zeros((len(ids), 0))], [], []
+    numbers = Numbers(table, used=headers)
+    features, imputed, unseen = [], [], []
     for column, header in zip(columns, headers, strict=True):
         cells = table.columns[header]
         if column.categories is None:
@@ -188,6 +100,17 @@ def encode(
     return np.concatenate(features, axis=1, dtype=np.float32)
 
 
+def refuse_data_as_header(table: Table) -> None:
+    """Numbers in the header are a row of data, unless they count the columns, as in pandas."""
+    numbers = [header for header in table.columns if is_number(header)]
+    counts = numbers == [str(position) for position in range(len(numbers))]
+    if table.separator and numbers and not counts:
+        raise InputError(
+            f"{table.origin} seems to have no header: its first row is "
+            f"{listed(list(table.columns), 5)}; add a first row of names that are not numbers"
+        )
+
+
 def as_table(array: np.ndarray, columns: tuple[Column, ...], origin: str) -> Table:
     """Names an array's columns, for a training table that had only numeric features."""
     if array.shape[1:] != (len(columns),) or any(column.categories for column in columns):
@@ -202,5 +125,7 @@ def as_array(table: Table, origin: str) -> np.ndarray:
     """The columns in their order, for a training set that was an array and so had no names."""
     if not table.columns:
         raise InputError(f"{origin} has no feature columns")
+    if all(map(is_number, table.columns)):
+        refuse_data_as_header(table)
     numbers = Numbers(table)
     return np.stack([numbers.read(name) for name in table.columns], axis=1)

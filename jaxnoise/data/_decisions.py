@@ -12,9 +12,10 @@ from jaxnoise._errors import InputError
 from jaxnoise._messages import counted, listed, warn
 from jaxnoise.data._csv import unguard
 from jaxnoise.data._dataset import Decision, Trusted
-from jaxnoise.data._labels import as_labels, from_text, is_missing, spelling
+from jaxnoise.data._labels import as_labels, from_text, is_missing, placeholders, spelling
 from jaxnoise.data._matching import match
 from jaxnoise.data._source import Examples
+from jaxnoise.data._summaries import repeated_headers
 from jaxnoise.data._table import SUFFIXES, fold, read_table, texts, user_path
 
 _DECISIONS = ("fix", "keep", "remove")
@@ -65,12 +66,17 @@ def read_label_file(source: Any) -> LabelFile:
     if not cells.keys() >= {"id", "label"}:
         raise InputError(
             f"{path} has the columns {listed(list(table.columns))}; a file of labels needs "
-            "'id' and 'label'"
+            "'id' and 'label' in its header"
         )
     written = (
         cells.get(name, [""] * len(table)) for name in ("id", "label", "decision", "spot_check")
     )
-    rows = [_row(*row, origin=str(path)) for row in zip(*written, strict=True)]
+    headers = set(repeated_headers(table.columns) if table.separator else ())
+    rows = [
+        _row(*row, origin=str(path))
+        for position, row in enumerate(zip(*written, strict=True))
+        if position not in headers
+    ]
     if len(bases := sorted(set(cells.get("labels_from", ())) - {""})) > 1:
         raise InputError(f"{path} mixes reviews of the labels in {listed(bases)}; keep one")
     return LabelFile(str(path), rows, frozenset(cells), next(iter(bases), None))
@@ -145,10 +151,11 @@ def _apply(
     for row in file.rows:
         if (at := position[row.id]) is None:
             continue
-        if not row.label and row.decision not in ("keep", "remove"):
+        has_label = row.label in label_of
+        if not has_label and row.decision not in ("keep", "remove"):
             blank.append(row.id)
             continue
-        if row.label and row.decision != "remove":
+        if has_label and row.decision != "remove":
             labels[at] = label_of[row.label]
         label = "" if labels[at] is None else str(labels[at])
         decision = row.decision or ("keep" if labels[at] == old[at] else "fix") * reviewed
@@ -189,7 +196,8 @@ def _classes(file: LabelFile, classes: set[Any]) -> dict[str, Any]:
     """The class that each of the file's labels means, which may be a new one."""
     cells = [row.label for row in file.rows if row.label and row.decision != "remove"]
     found = match(cells, classes, spelling, "label", file.origin)
-    new = [cell for cell in dict.fromkeys(cells) if cell not in found]
+    blanks = placeholders(classes | set(cells) - found.keys())
+    new = [cell for cell in dict.fromkeys(cells) if cell not in found and cell not in blanks]
     are_text = any(isinstance(label, str) for label in classes)
     return found | dict(zip(new, new if are_text else from_text(new).tolist(), strict=True))
 

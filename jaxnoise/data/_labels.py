@@ -7,13 +7,18 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise._messages import counted, listed
+from jaxnoise._messages import counted, listed, warn
+from jaxnoise.data._numbers import ERROR_VALUES, MISSING, is_number
 from jaxnoise.data._schema import Label
+from jaxnoise.data._table import fold
 
 MAX_CLASSES = 25_000
 
+_NO_LABEL = MISSING | {"<na>", "\\n", "n.a.", "--", "??", "???", "nil", "missing", "undefined"}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]*)[.,]0+")
+_ORNAMENTS = re.compile(r"""^["\u2018\u201c]+|[ .,;:!?。"'\u2019\u201d]+$|[\u200b\ufeff\u00ad]""")
+_JOINERS = re.compile(r"(?<=[^\W\d_])[ _-]+(?=[^\W\d_])")
 
 
 def as_labels(values: object, origin: str) -> np.ndarray:
@@ -33,7 +38,23 @@ def as_labels(values: object, origin: str) -> np.ndarray:
         return labels
     if labels.dtype.kind not in "OSb":
         labels = labels.astype(str if labels.dtype.kind in "Mm" else labels.dtype)
-    return np.array([_plain(value) for value in labels.tolist()], object)
+    plain = [_plain(value) for value in labels.tolist()]
+    blanks = placeholders(set(plain) - {None})
+    return np.array([None if label in blanks else label for label in plain], object)
+
+
+def placeholders(labels: set[Label | None]) -> set[Label | None]:
+    """The labels that stand for no label: error values always, and ``NULL`` among numbers."""
+    errors = {label for label in labels if _is_error(str(label))}
+    blanks = {label for label in labels if fold(str(label)) in _NO_LABEL}
+    others = list(map(spelling, labels - blanks - errors))
+    # Where 7 and 007 are two classes, the labels are text.
+    values = {text.lstrip("0") for text in others if is_number(text) or text in ("true", "false")}
+    return errors | blanks if 1 < len(values) == len(set(others)) else errors
+
+
+def _is_error(text: str) -> bool:
+    return fold(text) in ERROR_VALUES or bool(re.fullmatch(r"Err:5\d\d|#{4,}", text))
 
 
 def _plain(value: object) -> Label | None:
@@ -92,7 +113,23 @@ def find_classes(labels: np.ndarray, origin: str, also: Iterable[Label] = ()) ->
                 f"{origin} has the labels {other!r} and {label!r}, which differ only in how they "
                 "are written; spell them alike if they are one class, or rename one"
             )
+    _question_near_twins(classes, origin)
     return tuple(classes)
+
+
+def _question_near_twins(classes: Sequence[Label], origin: str) -> None:
+    """Such labels are nearly always typing slips, but "yes" and "yes?" may be two classes."""
+    seen: dict[str, Label] = {}
+    twins = []
+    for label in classes:
+        core = _JOINERS.sub(" ", _ORNAMENTS.sub("", spelling(label)))
+        if core and (other := seen.setdefault(core, label)) is not label:
+            twins.append(f"{other!r} and {label!r}")
+    if twins:
+        warn(
+            f"{origin}: labels that differ only in punctuation count as different classes: "
+            f"{listed(twins, 5)}; spell them alike if they are one"
+        )
 
 
 def positions(

@@ -15,6 +15,7 @@ from jaxnoise.data._readers import read
 from jaxnoise.data._request import Request, apply_request, by_roles
 from jaxnoise.data._schema import Label, Schema
 from jaxnoise.data._source import DataSource, Examples, LabelSource, Source, TrustedSource
+from jaxnoise.data._table import texts
 
 MAX_IMAGE_SIZE = 4096
 
@@ -234,7 +235,7 @@ def _labelled(examples: Examples, label_column: str) -> Examples:
     """The examples that have a label. The others are named."""
     if examples.labels is None and examples.table is not None:
         raise InputError(
-            f"{examples.origin} has no column {label_column!r}; name one of "
+            f"{examples.origin} has no column {label_column!r} in its header; name one of "
             f"{listed([repr(name) for name in examples.table.columns], 30)} with --label-column"
         )
     if examples.labels is None:
@@ -247,9 +248,12 @@ def _labelled(examples: Examples, label_column: str) -> Examples:
         raise InputError(f"{examples.origin} has no labelled examples")
     if not missing.any():
         return examples
+    table, cells = examples.table, []
+    if table is not None and (column := table.find(examples.labels_from or label_column)):
+        cells = sorted(map(repr, set(texts(table.columns[column][missing])) - {""}))
     warn(
         f"{examples.origin}: left out {counted(int(missing.sum()), 'row')} with no label: "
-        f"id {listed(examples.ids[missing])}"
+        f"id {listed(examples.ids[missing])}" + f" (such as {listed(cells, 5)})" * bool(cells)
     )
     return examples.take(np.flatnonzero(~missing))
 

@@ -3,9 +3,14 @@
 import dataclasses
 from collections.abc import Sequence
 
+import numpy as np
+
 from jaxnoise._errors import InputError
+from jaxnoise._messages import listed, warn
+from jaxnoise.data._columns import refuse_data_as_header
 from jaxnoise.data._decisions import apply_trusted, read_label_file, without_rows_of
-from jaxnoise.data._relabel import by_example, by_name, find_labels
+from jaxnoise.data._image_tables import bookkeeping
+from jaxnoise.data._relabel import NewLabels, by_example, by_name, find_labels
 from jaxnoise.data._roles import (
     columns_about_votes,
     header,
@@ -15,7 +20,7 @@ from jaxnoise.data._roles import (
 )
 from jaxnoise.data._schema import Schema
 from jaxnoise.data._source import Examples, LabelSource, Source, TrustedSource
-from jaxnoise.data._table import fold
+from jaxnoise.data._table import Table, fold, texts
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -52,6 +57,7 @@ def apply_request(
     if trusted and new.name is None:
         new = dataclasses.replace(new, name=trusted.labels_from)
     had_labels = source.splits["train"].labels is not None
+    _check_header(source.splits["train"], new, schema.label_column)
     source = by_name(source, new.name)
     train = source.splits["train"]
     if train.table is not None and train.labels_from and not had_labels:
@@ -67,6 +73,16 @@ def apply_request(
     return dataclasses.replace(source, splits={**source.splits, "train": train}), schema
 
 
+def _check_header(train: Examples, new: NewLabels, label_column: str) -> None:
+    """A row is surely the header if it names the ids or labels, or leaves one label a row."""
+    table = train.table
+    if table is None or table.find("id") or np.shape(new.values)[:1] == (len(table),):  # type: ignore[arg-type]
+        return
+    label = table.find(new.name or label_column)
+    if label is None or label in texts(table.columns[label]):
+        refuse_data_as_header(table)
+
+
 def _with_roles(schema: Schema, train: Examples, request: Request) -> Schema:
     roles = [(name, "column to ignore") for name in request.ignored]
     if request.group_column is not None:
@@ -75,6 +91,9 @@ def _with_roles(schema: Schema, train: Examples, request: Request) -> Schema:
     ignored = [header(train, name, role) for name, role in roles if fold(str(name)) not in done]
     if train.table is not None and train.labels_from:
         ignored.append(train.labels_from)
+    if isinstance(train.inputs, Table) and train.table and (kept := bookkeeping(train.table)):
+        warn(f"{train.origin}: left out Label Studio's own columns: {listed(kept)}")
+        ignored += kept
     annotator = schema.annotator_column
     if request.annotator_column is not None:
         annotator = header(train, request.annotator_column, "annotator column")

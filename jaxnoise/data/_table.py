@@ -1,23 +1,31 @@
-"""Reading tables: CSV, TSV and Parquet by DuckDB, xlsx by openpyxl, and DataFrames."""
+"""A table of named columns, from a file, a DataFrame or a list."""
 
 import collections
 import dataclasses
-import glob
 import itertools
 import os
 import unicodedata
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise._messages import counted, listed, one_line
+from jaxnoise._messages import counted, listed, warn
+from jaxnoise.data._formats import read_csv, read_json_lines, read_parquet, read_sheet
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".xlsm")
+_DELIMITED = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz")
+_JSON_LINES = (".jsonl", ".ndjson", ".jsonl.gz")
+_WORKBOOKS = (".xlsx", ".xlsm")
+SUFFIXES = (*_DELIMITED, *_JSON_LINES, *_WORKBOOKS, ".parquet")
 _TITLE_ROWS = 20
+
+
+class TypedNumber(str):
+    """The text of a cell that was stored as a number, so its point is surely a decimal point."""
+
+    __slots__ = ()
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -29,11 +37,14 @@ class Table:
             vectors ``[N, D]`` that are NaN in an empty cell.
         origin: What messages call the table.
         from_list: Whether it is a list of strings, whose one column has no name of the user's.
+        separator: What separates a CSV's cells; a space for a sheet. Empty if the columns' names
+            did not come from a first row.
     """
 
     columns: dict[str, np.ndarray]
     origin: str = "the table"
     from_list: bool = False
+    separator: str = ""
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -61,7 +72,8 @@ class Table:
         if missing := [repr(n) for n, found in zip(names, headers, strict=True) if found is None]:
             raise InputError(
                 f"{self.origin} lacks {counted(len(missing), 'column')} that the training set "
-                f"had: {listed(missing)}; add them, even if empty"
+                f"had: {listed(missing)}; its header has {listed(list(map(repr, self.columns)), 5)}"
+                "; add them, even if empty"
             )
         return list(map(str, headers))
 
@@ -91,7 +103,7 @@ def _text(cell: object) -> str:
     if isinstance(cell, bytes):
         cell = cell.decode(errors="replace")
     if isinstance(cell, float | np.floating):
-        return "" if np.isnan(cell) else str(cell).removesuffix(".0")
+        return "" if np.isnan(cell) else TypedNumber(str(cell).removesuffix(".0"))
     if isinstance(cell, np.datetime64):
         return "" if np.isnat(cell) else str(cell.astype("datetime64[us]").item())
     return "" if cell is None else str(cell).strip()
@@ -141,86 +153,57 @@ def from_frame(frame: Any) -> Table:
     return _named(list(map(str, frame.columns)), list(map(_column, columns)), "the DataFrame")
 
 
-def from_records(records: Sequence[dict[str, object]], origin: str) -> Table:
-    headers = list(records[0])
-    return _named(headers, [_column([row[name] for row in records]) for name in headers], origin)
+def from_records(records: Sequence[Mapping[str, object]], origin: str) -> Table:
+    headers = list(dict.fromkeys(itertools.chain.from_iterable(records)))
+    columns = [[record.get(name) for record in records] for name in headers]
+    return _named(headers, list(map(_column, columns)), origin)
 
 
 def read_table(path: Path, label_column: str = "label") -> Table:
-    name = path.name.lower()
+    name, origin = path.name.lower(), str(path)
     if name.endswith(".parquet"):
-        columns = _query(path, "read_parquet(?, hive_partitioning = false)")
-        return _named(list(columns), list(columns.values()), str(path))
-    if name.endswith((".xlsx", ".xlsm")):
-        return _below_header(_read_sheet(path), str(path), label_column)
-    # Strict mode stays on: without it, DuckDB cuts over-long rows short in silence.
-    reader = """read_csv(
-        ?, all_varchar = true, header = false, null_padding = true, parallel = false,
-        quote = '"', escape = '"', comment = '', hive_partitioning = false {}
-    )"""
-    columns = _query(path, reader.format(""))
-    # DuckDB takes the separator that gives most columns, even if that makes the header a title.
-    top = [cells[0] for cells in columns.values() if len(cells)]
-    if top and not any(top[1:]) and (";" in top[0] or "\t" in top[0]):
-        from_top = _query(path, reader.format(", skip = 0"))
-        columns = from_top if len(from_top) > 1 else columns
-    return _below_header(list(columns.values()), str(path), label_column)
+        columns = read_parquet(path)
+        return _named(list(columns), list(map(_column, columns.values())), origin)
+    if name.endswith(_JSON_LINES):
+        return from_records(read_json_lines(path), origin)
+
+    def names_label(row: Sequence[str]) -> bool:
+        return fold(label_column) in (fold(cell) for cell in row if len(cell) < 200)
+
+    rows, separator = (
+        (read_sheet(path), " ") if name.endswith(_WORKBOOKS) else read_csv(path, names_label)
+    )
+    cells = [_column(cells) for cells in itertools.zip_longest(*rows)]
+    table = _below_header(cells, origin, names_label)
+    return dataclasses.replace(table, separator=separator)
 
 
-def _query(path: Path, reader: str) -> dict[str, np.ndarray]:
-    import duckdb
-
-    offline: dict[str, Any] = {
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-    }
-    try:
-        with duckdb.connect(config=offline) as database:
-            pattern = glob.escape(str(path.absolute()))
-            columns = database.execute(f"FROM {reader}", [pattern]).fetchnumpy()
-    except duckdb.Error as error:
-        raise InputError(
-            f"cannot read {path} as a table ({one_line(error)}); check for an unclosed quote, "
-            "an over-long row or mixed line endings, or save it as CSV UTF-8, Parquet or xlsx"
-        ) from None
-    return {name: _column(np.asanyarray(cells)) for name, cells in columns.items()}
-
-
-def _read_sheet(path: Path) -> list[np.ndarray]:
-    import openpyxl
-
-    try:
-        with path.open("rb") as file, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # About styles and other things that are not cells.
-            sheet = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets[0]
-            sheet.reset_dimensions()  # Some programs write a wrong size.
-            rows = [row for row in sheet.values if any(cell is not None for cell in row)]
-    except Exception as error:  # openpyxl passes on whatever zip and XML readers raise.
-        raise InputError(
-            f"cannot read {path} as a workbook ({one_line(error)}); save it as xlsx or CSV"
-        ) from None
-    return [_column(cells) for cells in itertools.zip_longest(*rows)]
-
-
-def _below_header(columns: list[np.ndarray], origin: str, label_column: str) -> Table:
+def _below_header(
+    columns: list[np.ndarray], origin: str, names_label: Callable[[Sequence[str]], bool]
+) -> Table:
     """Drops blank rows and the title above the header."""
     filled = sum((cells != "" for cells in columns), np.zeros(1, int))
     rows = np.flatnonzero(filled)
-    if len(rows):
-        wide = rows[filled[rows] > np.median(filled[rows]) / 2][:_TITLE_ROWS]
-        named = (row for row in wide if any(fold(c[row]) == fold(label_column) for c in columns))
-        rows = rows[rows >= next(named, wide[0])]
     if not len(rows):
         raise InputError(f"{origin} has no rows of data; it needs a header and a row per example")
-    headers, columns = [c[rows[0]] for c in columns], [c[rows[1:]] for c in columns]
+    wide = rows[filled[rows] > np.median(filled[rows]) / 2][:_TITLE_ROWS]
+    top = next((row for row in wide if names_label([c[row] for c in columns])), wide[0])
+    headers, rows = [cells[top] for cells in columns], rows[rows > top]
     width = max(position for position, header in enumerate(headers, 1) if header)
     for cells in columns[width:]:
-        if len(long := np.flatnonzero(cells != "")):
+        if len(long := rows[cells[rows] != ""]):
             raise InputError(
-                f"{origin}: row {long[0]} (from 0) has more cells than the header, such as "
+                f"{origin}: row {long[0] + 1} of the file has more cells than the header, such as "
                 f"{cells[long[0]]!r}; name that column, or quote cells that hold the separator"
             )
-    return _named(headers, columns, origin)
+    table = _named(headers, [cells[rows] for cells in columns], origin)
+    blank = np.setdiff1d(np.arange(top + 1, rows.max(initial=0)), rows)
+    if len(blank) and not table.find("id"):
+        warn(
+            f"{origin}: left out {counted(len(blank), 'blank row')} (row {listed(blank + 1, 5)} "
+            "of the file), and the ids count only the others; add a column 'id' to set your own"
+        )
+    return table
 
 
 def _named(headers: list[str], columns: list[np.ndarray], origin: str) -> Table:
@@ -231,5 +214,8 @@ def _named(headers: list[str], columns: list[np.ndarray], origin: str) -> Table:
     ]
     for header, count in collections.Counter(name for name, _ in named).items():
         if count > 1:
-            raise InputError(f"{origin} has {count} columns called {header!r}; rename them")
+            raise InputError(
+                f"{origin} has {count} columns called {header!r}; give it a header in which every "
+                "name differs"
+            )
     return Table(dict(named), origin)

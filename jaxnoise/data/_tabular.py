@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 
 from jaxnoise._errors import InputError
+from jaxnoise._messages import listed, warn
 from jaxnoise.data._arrays import from_arrays, labels_for
 from jaxnoise.data._image_tables import with_images
 from jaxnoise.data._labels import as_labels, from_text
 from jaxnoise.data._source import Examples
+from jaxnoise.data._summaries import extra_rows
 from jaxnoise.data._table import Table, fold, from_frame, texts
 
 
 def column_labels(cells: np.ndarray) -> np.ndarray:
-    return from_text(cells.tolist()) if cells.dtype == object else as_labels(cells, "the table")
+    labels = as_labels(cells, "the label column")
+    return from_text([label or "" for label in labels]) if cells.dtype == object else labels
 
 
 def from_python(source: Any, label_column: str) -> Examples:
@@ -38,14 +41,25 @@ def from_python(source: Any, label_column: str) -> Examples:
 def from_table(table: Table, origin: str, label_column: str, folder: Path) -> Examples:
     """Splits off the labels and ids. Relative image paths start from ``folder``."""
     if not len(table):
-        raise InputError(f"{origin} has no rows of data")
+        raise InputError(f"{origin} has no rows of data below its header")
     if len(twins := [name for name in table.columns if fold(name) == fold(label_column)]) > 1:
         raise InputError(f"{origin} has the label columns {twins}; rename or remove all but one")
     label, id_column = table.find(label_column), table.find("id")
+    rows = _example_rows(table, label)
+    table = table if len(rows) == len(table) else table.take(rows)
     labels = None if label is None else column_labels(table.columns[label])
-    ids = np.arange(len(table)) if id_column is None else _ids(table.columns[id_column], origin)
+    ids = rows if id_column is None else _ids(table.columns[id_column], origin)
     features = table.without(label, id_column)
     return with_images(Examples(origin, features, labels, ids, table=table), label, folder)
+
+
+def _example_rows(table: Table, label: str | None) -> np.ndarray:
+    """The positions of the rows that are examples. The others are named."""
+    extra = extra_rows(table, label) if table.separator else {}
+    if extra:
+        named = [f"row {row} from 0 ({kind})" for row, kind in extra.items()]
+        warn(f"{table.origin}: left out what is no example: {listed(named, 5)}")
+    return np.delete(np.arange(len(table)), list(extra))
 
 
 def _ids(cells: np.ndarray, origin: str) -> np.ndarray:

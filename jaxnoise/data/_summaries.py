@@ -1,0 +1,112 @@
+"""Rows of a table that are no examples: totals, a repeated header, and notes at the end."""
+
+import re
+
+import numpy as np
+
+from jaxnoise.data._numbers import as_numbers, is_number
+from jaxnoise.data._table import Table, fold, texts
+
+_LAST_ROWS = 5
+_MEANS = ("average", "mean")
+_SUMMARY = re.compile(
+    r"((grand|sub)[ -]?)?total(s|e|es)?\b.*|.+ total|(sum|summe|somme|suma|average|mean|count):?"
+    r"|(gesamt|zwischen)(summe|ergebnis)?:?|totaal|итого|合計|合计|总计"
+)
+
+
+def extra_rows(table: Table, label: str | None) -> dict[int, str]:
+    """What each such row is, by its position. ``label`` is the header of the label column."""
+    columns = table.columns
+    if len(columns) < 2:
+        return {}
+    extra = dict.fromkeys(repeated_headers(columns), "the header again")
+    last = len(table) - 1
+    while last > 1 and _is_note(columns, last, label):
+        extra[last], last = "a note", last - 1
+    named = _named_rows(columns, last)
+    is_example = np.ones(len(table), bool)
+    is_example[[*extra, *named]] = False
+    start = 0
+    for row in sorted({*named, last} - extra.keys()):
+        others = np.flatnonzero(is_example & (np.arange(len(table)) != row))
+        section = others[(others >= start) & (others < row)]
+        if _is_summary(columns, row, named.get(row), label, (others, section)):
+            extra[row], start = "totals", row
+    return dict(sorted(extra.items()))
+
+
+def repeated_headers(columns: dict[str, np.ndarray]) -> list[int]:
+    """As where two files were joined. The second may start with a byte-order mark."""
+    named = [name for name in columns if not name.startswith("Unnamed: ")]
+    if all(map(is_number, named)):
+        return []
+    rows = np.flatnonzero(columns[named[-1]] == named[-1]).tolist()
+    return [r for r in rows if all(columns[n][r].strip('\ufeff"') == n for n in named)]
+
+
+def _is_note(columns: dict[str, np.ndarray], row: int, label: str | None) -> bool:
+    """Text alone in its row, in a first column that holds labels or numbers."""
+    (name, first), *rest = columns.items()
+    if any(cells[row] for _, cells in rest) or is_number(first[row]) or first[row] in first[:row]:
+        return False
+    return name == label or all(map(is_number, first[: max(1, row - _LAST_ROWS)][:100]))
+
+
+def _named_rows(columns: dict[str, np.ndarray], last: int) -> dict[int, str]:
+    """The rows that call themselves a total, and the column where each does."""
+    named = {}
+    for position, (name, cells) in enumerate(columns.items()):
+        start = 0 if position == 0 else max(0, last + 1 - _LAST_ROWS)
+        written = texts(cells[start : last + 1])
+        words = {c for c in set(written) if len(c) < 40 and _SUMMARY.fullmatch(fold(c))}
+        rows = [row for row, cell in enumerate(written, start) if cell in words]
+        # A word that is frequent, or at home further up, is a category.
+        if words and len(rows) <= 100 and not words.intersection(cells[:start]):
+            named |= dict.fromkeys(rows, name)
+    return named
+
+
+def _is_summary(
+    columns: dict[str, np.ndarray],
+    row: int,
+    named_in: str | None,
+    label: str | None,
+    scopes: tuple[np.ndarray, np.ndarray],
+) -> bool:
+    """Whether a row sums up all examples or those of its section, which are the two scopes."""
+    filled = {name: cells for name, cells in columns.items() if cells[row] and name != named_in}
+    numeric = [name for name, cells in filled.items() if is_number(cells[row])]
+    words = [name for name in filled if name not in numeric]
+    lacks_class = label is not None and (
+        label not in filled or filled[label][row] not in filled[label][scopes[0]]
+    )
+    # One word is allowed if it is new: it may be "total" in a language that we do not know.
+    if len(words) > (not named_in) or any(filled[n][row] in filled[n][scopes[0]] for n in words):
+        return False
+    if named_in not in (None, label) and lacks_class:
+        return True
+    needed = 1 if named_in or (lacks_class and not words) else 2
+    is_mean = named_in is not None and fold(columns[named_in][row]).startswith(_MEANS)
+    for rows in {len(rows): rows for rows in scopes}.values():
+        proofs = 0
+        for name in numeric:
+            if _is_total(filled[name], row, rows, is_mean, least=2 if named_in else 4):
+                proofs += fold(name) != "id" and (name != label or lacks_class)
+            elif filled[name][row] not in ("0", str(len(rows))):  # A count proves nothing.
+                break
+        else:
+            if proofs >= needed:
+                return True
+    return False
+
+
+def _is_total(cells: np.ndarray, row: int, rows: np.ndarray, is_mean: bool, least: int) -> bool:
+    """Whether a cell is the sum or the mean of at least so many others that are not zero."""
+    for mark in ".," if "," in "".join(cells) else ".":
+        values = np.nan_to_num(as_numbers(cells[[*rows.tolist(), row]], mark))
+        total = values[:-1].sum() / (max(1, len(rows)) if is_mean else 1)
+        # The cells may be shown with fewer digits than were summed.
+        if np.count_nonzero(values[:-1]) >= least and np.isclose(total, values[-1], rtol=2e-3):
+            return True
+    return False
