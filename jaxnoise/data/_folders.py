@@ -1,53 +1,123 @@
-"""Image folders: a folder per class, perhaps under train, val and test."""
+"""Looking into a folder: its images, and what its name says."""
 
+import dataclasses
+import functools
 import os
-import unicodedata
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted, listed, warn
-from jaxnoise.data import _images, _table
-from jaxnoise.data._labels import from_text
+from jaxnoise.data._images import HEIC_SUFFIXES, NEEDS_HEIC_PLUGIN, SUFFIXES, reads_heic
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data._stream import ImageFiles
 
-_SPLITS = {
-    "train": ("train", "training"),
-    "val": ("val", "valid", "validation", "dev"),
-    "test": ("test", "testing"),
-}
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "@eadir", "$recycle.bin"}
+SPLIT_OF_WORD = {
+    **dict.fromkeys(("train", "training", "trainval", "trn"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "dev", "eval", "evaluation"), "val"),
+    **dict.fromkeys(("test", "testing", "tst", "holdout"), "test"),
+}
+_JOINED_SPLIT = re.compile(f"({'|'.join(SPLIT_OF_WORD)})(?=set|data|im[ag]|labels)")
+# Folders with these words in their names store files, and say nothing about their class.
+STORAGE_WORDS = frozenset({
+    "archive", "batch", "chunk", "data", "dataset", "dir", "export", "files", "fold", "folder",
+    "image", "images", "img", "imgs", "media", "shard", "split", "subset", "upload", "uploads",
+})  # fmt: skip
+# These hold a second picture for each image, under the same name.
+COMPANION_WORDS = frozenset({"annotations", "labels", "masks", "segmentation", "thumbnails"})
 
 
-def listing(folder: Path) -> tuple[list[str], list[str]]:
-    """The names of the folders and files in a folder, sorted, without the system's own."""
-    with os.scandir(folder) as entries:
-        is_folder = {
-            entry.name: entry.is_dir()
-            for entry in entries
-            if not entry.name.startswith(".") and entry.name.lower() not in _CLUTTER
-        }
-    names = sorted(is_folder)
-    return [n for n in names if is_folder[n]], [n for n in names if not is_folder[n]]
+@dataclasses.dataclass(frozen=True, eq=False)
+class Folder:
+    """A folder at or under the one that the user gave. It is listed once, when first needed.
+
+    Attributes:
+        root: The folder that the user gave. Paths are relative to it.
+        prefix: The way from there to here, which is empty or ends in a slash.
+        above: The real paths of the folders on that way, so that a link cannot lead in a circle.
+    """
+
+    root: Path
+    prefix: str = ""
+    above: frozenset[Path] = frozenset()
+
+    @property
+    def path(self) -> Path:
+        return self.root / self.prefix
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @functools.cached_property
+    def _listing(self) -> tuple[list["Folder"], list[str]]:
+        real = self.path.resolve()
+        if real in self.above:
+            return [], []
+        with os.scandir(self.path) as entries:
+            is_folder = {
+                entry.name: entry.is_dir()
+                for entry in entries
+                if not entry.name.startswith(".") and entry.name.lower() not in _CLUTTER
+            }
+        names, above = sorted(is_folder), self.above | {real}
+        folders = [Folder(self.root, f"{self.prefix}{n}/", above) for n in names if is_folder[n]]
+        return folders, [self.prefix + name for name in names if not is_folder[name]]
+
+    @property
+    def folders(self) -> list["Folder"]:
+        return self._listing[0]
+
+    @property
+    def files(self) -> list[str]:
+        """The paths of the files that lie directly in it, sorted, without the system's own."""
+        return self._listing[1]
+
+    @functools.cached_property
+    def image_folders(self) -> list["Folder"]:
+        """The folders in it that have an image somewhere under them."""
+        return [folder for folder in self.folders if folder._may_hold_images()]
+
+    @property
+    def has_loose_images(self) -> bool:
+        return any(map(is_image, self.files))
+
+    def walk(self, depth: int = -1) -> Iterator[str]:
+        """The paths of all files under it, or of those at most ``depth`` folders down."""
+        yield from self.files
+        for folder in self.folders if depth else ():
+            yield from folder.walk(depth - 1)
+
+    def _may_hold_images(self) -> bool:
+        try:
+            return any(map(has_image_suffix, self.walk()))
+        except PermissionError:  # Whoever needs its files will report that.
+            return True
 
 
-def files_under(root: Path, prefix: str = "", above: frozenset[Path] = frozenset()) -> list[str]:
-    """Every file under ``root / prefix``, relative to ``root``. Links are followed, not looped."""
-    real = (root / prefix).resolve()
-    if real in above:
-        return []
-    folders, files = listing(root / prefix)
-    paths = [prefix + name for name in files]
-    for name in folders:
-        paths += files_under(root, f"{prefix}{name}/", above | {real})
-    return paths
+def has_image_suffix(path: str) -> bool:
+    return path.lower().endswith(SUFFIXES)
 
 
 def is_image(path: str) -> bool:
-    return path.lower().endswith(_images.SUFFIXES)
+    """Whether the name is that of an image that can be read here."""
+    return has_image_suffix(path) and (reads_heic() or not path.lower().endswith(HEIC_SUFFIXES))
+
+
+def words(name: str) -> list[str]:
+    """``seg_train``, ``SegTrain2`` and ``seg trainset`` all have the words seg and train."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return re.findall(r"[^\W\d_]+", _JOINED_SPLIT.sub(r"\1 ", spaced))
+
+
+def split_of(name: str) -> str | None:
+    """The split that a name mentions, if it mentions exactly one."""
+    splits = {SPLIT_OF_WORD[word] for word in words(name) if word in SPLIT_OF_WORD}
+    return splits.pop() if len(splits) == 1 else None
 
 
 def from_paths(root: Path, paths: Sequence[str], labels: np.ndarray | None) -> Examples:
@@ -55,65 +125,31 @@ def from_paths(root: Path, paths: Sequence[str], labels: np.ndarray | None) -> E
     return Examples(str(root), ImageFiles(ids, root.absolute().joinpath), labels, ids)
 
 
-def read_images(root: Path) -> Source:
+def read_images(folder: Folder) -> Source:
     """Every image under a folder, with no labels."""
-    files = files_under(root)
-    images = list(filter(is_image, files))
-    if not images:
-        raise InputError(f"{root} holds no images ({', '.join(_images.SUFFIXES)})")
-    _name_skipped(root, [path for path in files if not is_image(path)])
-    return Source({"train": from_paths(root, images, None)})
+    files = list(folder.walk())
+    if not (images := list(filter(is_image, files))):
+        refuse_heic(folder)
+        raise InputError(f"{folder.path} holds no images ({', '.join(SUFFIXES)})")
+    name_skipped(folder.root, [path for path in files if not is_image(path)])
+    return Source({"train": from_paths(folder.root, images, None)})
 
 
-def read_folder(root: Path) -> Source:
-    folders, files = listing(root)
-    split_folders = {
-        split: name for split, names in _SPLITS.items() for name in folders if name.lower() in names
-    }
-    if "train" not in split_folders:
-        return Source({"train": _read_classes(root, "")})
-    if unused := [name for name in folders if name not in split_folders.values()]:
-        warn(f"{root}: left out folders beside the splits: {listed(unused)}")
-    _name_skipped(root, list(filter(is_image, files)))
-    splits = {}
-    for split, name in split_folders.items():
-        if split == "train" or listing(root / name)[0]:
-            splits[split] = _read_classes(root, f"{name}/")
-        else:
-            warn(f"{root / name} has no class folders, so it is not evaluated on")
-    if "val" in splits and "test" not in splits:
-        splits["test"] = splits.pop("val")
-    return Source(splits)
+def refuse_heic(folder: Folder) -> None:
+    """Names the real cause, where a folder seems to hold no images."""
+    if heic := next(filter(_lacks_plugin, folder.walk()), None):
+        raise InputError(f"cannot read {folder.root / heic}; {NEEDS_HEIC_PLUGIN}")
 
 
-def _read_classes(root: Path, prefix: str) -> Examples:
-    folders, loose = listing(root / prefix)
-    paths, labels, empty = [], [], []
-    skipped = [prefix + name for name in loose]
-    for name in folders:
-        files = files_under(root, f"{prefix}{name}/")
-        images = list(filter(is_image, files))
-        skipped += [path for path in files if not is_image(path)]
-        paths += images
-        labels += [unicodedata.normalize("NFC", name)] * len(images)  # macOS splits accents off.
-        if not images:
-            empty.append(prefix + name)
-    tables = [name for name in loose if name.lower().endswith(_table.SUFFIXES)]
-    if not paths or (tables and len(set(labels)) == 1 and not prefix):
-        other = f", or give the table itself, {root / prefix / tables[0]}" if tables else ""
-        raise InputError(
-            f"{root / prefix} has no class folders with images; put each class's images in a "
-            f"folder named after it{other}"
-        )
-    if empty:
-        warn(f"{root}: left out class folders with no images: {listed(empty)}")
-    _name_skipped(root, skipped)
-    return from_paths(root, paths, from_text(labels))
-
-
-def _name_skipped(root: Path, paths: list[str]) -> None:
-    if paths:
+def name_skipped(root: Path, paths: list[str]) -> None:
+    if heic := list(filter(_lacks_plugin, paths)):
+        warn(f"{root}: left out {counted(len(heic), 'photo')}: {listed(heic)}; {NEEDS_HEIC_PLUGIN}")
+    if others := [path for path in paths if not _lacks_plugin(path)]:
         warn(
-            f"{root}: left out {counted(len(paths), 'file')} of another type or outside the class "
-            f"folders: {listed(paths)}"
+            f"{root}: left out {counted(len(others), 'file')} of another type or outside the class "
+            f"folders: {listed(others)}"
         )
+
+
+def _lacks_plugin(path: str) -> bool:
+    return has_image_suffix(path) and not is_image(path)

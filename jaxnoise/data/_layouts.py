@@ -1,128 +1,209 @@
-"""Clothing1M, mini-WebVision and Tiny-ImageNet, in the layouts that they are published in."""
+"""The layouts of a folder of images: one rule for each, in ``LAYOUTS``.
 
-import re
-from collections.abc import Iterator
+A rule gives None if the folder is not in its layout, and the first that fits reads it.
+"""
+
+import dataclasses
+import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from jaxnoise._errors import InputError
-from jaxnoise._messages import counted, listed, warn
-from jaxnoise.data._folders import files_under, from_paths, is_image, listing
+from jaxnoise._messages import listed, warn
+from jaxnoise.data._class_folders import batches_of_classes, class_folders
+from jaxnoise.data._folder_tables import is_metadata, outranks_folders, read_tables, tables_in
+from jaxnoise.data._folders import (
+    SPLIT_OF_WORD,
+    STORAGE_WORDS,
+    Folder,
+    is_image,
+    name_skipped,
+    read_images,
+    split_of,
+    words,
+)
+from jaxnoise.data._labels import spelling
+from jaxnoise.data._large_sets import large_set
+from jaxnoise.data._parquet_images import parquet_shards
 from jaxnoise.data._source import Examples, Source
 
-_WEBVISION_CLASSES = 50
-_WORDNET_ID = re.compile(r"n\d{8}")
+Rule = Callable[[Folder, str], Source | None]
+
+# What else lies beside a training split in downloads.
+_LEFTOVER_WORDS = STORAGE_WORDS | {
+    "extra", "pred", "predict", "prediction", "sample", "samples", "unlabeled", "unlabelled",
+}  # fmt: skip
 
 
-def read_layout(root: Path) -> Source | None:
-    """The data set in a folder, if it is one of the three."""
-    for lists in (root, root / "annotations"):
-        if (lists / "noisy_train_key_list.txt").is_file():
-            return _clothing1m(root, lists)
-    if (root / "info" / "train_filelist_google.txt").is_file():
-        return _webvision(root)
-    for folder in (root, root / "tiny-imagenet-200"):
-        if (folder / "wnids.txt").is_file():
-            return _tiny_imagenet(folder)
+def read_folder(path: Path, label_column: str, *, labelled: bool) -> Source:
+    """The examples in a folder. Unless ``labelled``, a plain folder gives every image under it."""
+    folder = Folder(path)
+    rules = LAYOUTS if labelled else (large_set, parquet_shards)
+    found = _first(rules, folder, label_column) or read_images(folder)
+    if "val" in found.splits and "test" not in found.splits:
+        found.splits["test"] = found.splits.pop("val")
+    return found
+
+
+def table_of_labels(folder: Folder, label_column: str) -> Source | None:
+    """``metadata.csv``, or a competition's ``train.csv``, beside the images that it names."""
+    if not (tables := tables_in(folder)):
+        return None
+    by_table = _Trial.of(lambda: read_tables(folder, tables, label_column))
+    by_folders = _Trial.of(lambda: _first(_after(table_of_labels), folder, label_column))
+    if by_table.train and not by_folders.has_classes:
+        return by_table.accept()
+    if by_table.train and by_folders.train and outranks_folders(by_table.train, by_folders.train):
+        if not is_metadata(by_table.train.origin):
+            warn(f"the labels are those in {by_table.train.origin}, and not the folders' names")
+        return by_table.accept()
+    if by_table.error and not by_folders.has_classes:
+        raise by_table.error
+    metadata = [path for path in tables if is_metadata(path)]
+    if metadata and by_folders.has_classes and not by_table.has_classes:
+        reason = f"it has no column {label_column!r}; name one with --label-column"
+        reason = reason if by_table.train else str(by_table.error or "it names no images")
+        warn(f"the classes are the folders' names, and not from {metadata[0]}: {reason}")
     return None
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
-        for number, line in enumerate(file, 1):
-            if text := line.strip():
-                yield number, text
+def split_folders(folder: Folder, label_column: str) -> Source | None:
+    """``train/cat/1.jpg`` and ``test/cat/2.jpg``, also as ``training_set`` or ``seg_train``."""
+    chosen = _splits_in(folder)
+    if "train" not in chosen:
+        return None
+    train = _Trial.of(lambda: _first(_WITHIN_A_SPLIT, chosen["train"], label_column))
+    if not _is_split(chosen, train, folder):
+        return None
+    splits = dict(train.accept().splits)
+    if unused := [one.name for one in folder.folders if one not in chosen.values()]:
+        warn(f"{folder.root}: left out folders beside the splits: {listed(unused)}")
+    name_skipped(folder.root, list(filter(is_image, folder.files)))
+    for split, inner in chosen.items():
+        if split != "train" and (examples := _held_out(inner, splits["train"], label_column)):
+            splits[split] = examples
+    return Source(splits)
 
 
-def _pairs(path: Path) -> Iterator[tuple[str, int]]:
-    for number, line in _lines(path):
-        try:
-            name, label = line.rsplit(maxsplit=1)
-            yield name, int(label)
-        except ValueError:
-            raise InputError(
-                f"{path}, line {number}, is {line[:80]!r}; it should be a path and a class number"
-            ) from None
+def wrapper_folder(folder: Folder, label_column: str) -> Source | None:
+    """``archive/photos/cat/1.jpg``, as unpacking a download leaves it."""
+    if len(folder.image_folders) != 1:
+        return None
+    (inner,) = folder.image_folders
+    if inner.has_loose_images and not tables_in(inner) and len(inner.image_folders) < 2:
+        return None
+    name_skipped(folder.root, list(filter(is_image, folder.files)))
+    return _first(_WITHIN_A_SPLIT if split_of(inner.name) else LAYOUTS, inner, label_column)
 
 
-def _examples(root: Path, pairs: list[tuple[str, int]], prefix: str = "") -> Examples:
-    return from_paths(root, [prefix + n for n, _ in pairs], np.array([y for _, y in pairs], int))
+LAYOUTS: tuple[Rule, ...] = (
+    large_set,
+    parquet_shards,
+    table_of_labels,
+    split_folders,
+    wrapper_folder,
+    batches_of_classes,
+    class_folders,
+)
+_WITHIN_A_SPLIT = (table_of_labels, wrapper_folder, batches_of_classes, class_folders)
 
 
-def _clothing1m(root: Path, lists: Path) -> Source:
-    prefix = "" if (root / "images").is_dir() else "images/"  # Some copies drop that level.
-
-    def split(key_list: str, labels: dict[str, int]) -> Examples:
-        keys = [key for _, key in _lines(lists / key_list)]
-        if unlabelled := [key for key in keys if key not in labels]:
-            warn(
-                f"{lists / key_list}: left out {counted(len(unlabelled), 'image')} with no label: "
-                f"{listed(unlabelled)}"
-            )
-        return _examples(root, [(k.removeprefix(prefix), labels[k]) for k in keys if k in labels])
-
-    noisy, clean = (dict(_pairs(lists / f"{kind}_label_kv.txt")) for kind in ("noisy", "clean"))
-    splits = {"train": split("noisy_train_key_list.txt", noisy)}
-    for name in ("test", "val"):
-        if (lists / f"clean_{name}_key_list.txt").is_file():
-            splits[name] = split(f"clean_{name}_key_list.txt", clean)
-    names_file = lists / "category_names_eng.txt"
-    names = tuple(name for _, name in _lines(names_file)) if names_file.is_file() else None
-    return Source(splits, "clothing1m", names)
+def _after(rule: Rule) -> Sequence[Rule]:
+    return LAYOUTS[LAYOUTS.index(rule) + 1 :]
 
 
-def _first_classes(path: Path) -> list[tuple[str, int]]:
-    return [(name, label) for name, label in _pairs(path) if label < _WEBVISION_CLASSES]
+def _first(rules: Sequence[Rule], folder: Folder, label_column: str) -> Source | None:
+    return next(filter(None, (rule(folder, label_column) for rule in rules)), None)
 
 
-def _webvision(root: Path) -> Source:
-    info = root / "info"
-    splits = {
-        "train": _examples(root, _first_classes(info / "train_filelist_google.txt")),
-        "test": _examples(root, _first_classes(info / "val_filelist.txt"), "val_images_256/"),
-    }
-    places = [p / name for p in (root, root.resolve().parent) for name in ("ilsvrc12", "imagenet")]
-    if folder := next(filter(Path.is_dir, places), None):
-        splits["ilsvrc12"] = _ilsvrc12(folder)
-    return Source(splits, "webvision")
+@dataclasses.dataclass(frozen=True)
+class _Trial:
+    """A reading that may not be the one to keep. It says nothing until it is accepted."""
+
+    source: Source | None
+    error: InputError | None
+    said: list[warnings.WarningMessage]
+
+    @classmethod
+    def of(cls, read: Callable[[], Source | None]) -> "_Trial":
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
+            try:
+                return cls(read(), None, said)
+            except InputError as error:
+                return cls(None, error, said)
+
+    @property
+    def train(self) -> Examples | None:
+        return None if self.source is None else self.source.splits["train"]
+
+    @property
+    def has_classes(self) -> bool:
+        return self.train is not None and len(_classes(self.train)) > 1
+
+    def accept(self) -> Source:
+        if self.error:
+            raise self.error
+        for warning in self.said:
+            warnings.warn(warning.message, stacklevel=2)
+        assert self.source is not None
+        return self.source
 
 
-def _ilsvrc12(root: Path) -> Examples:
-    """The validation images of the first 50 WordNet ids, which are mini-WebVision's classes."""
-    val = "val/" if (root / "val").is_dir() else ""
-    wordnet_ids = list(filter(_WORDNET_ID.fullmatch, listing(root / val)[0]))
-    if wordnet_ids:
-        pairs = [
-            (path, label)
-            for label, wordnet_id in enumerate(wordnet_ids[:_WEBVISION_CLASSES])
-            for path in filter(is_image, files_under(root, f"{val}{wordnet_id}/"))
-        ]
-        return _examples(root, pairs)
-    for name in ("val.txt", "imagenet_val.txt"):
-        if (root / name).is_file():
-            return _examples(root, _first_classes(root / name), val)
-    raise InputError(
-        f"{root} is taken for ILSVRC12 but has neither val/<WordNet id>/ folders nor a val.txt of "
-        "names and class numbers; add one, or rename the folder"
-    )
+def _classes(examples: Examples) -> set[str]:
+    labels = set() if examples.labels is None else set(examples.labels.tolist())
+    return set(map(spelling, labels - {None}))
 
 
-def _tiny_imagenet(root: Path) -> Source:
-    wordnet_ids = sorted(line for _, line in _lines(root / "wnids.txt"))
+def _splits_in(folder: Folder) -> dict[str, Folder]:
+    """The folder of each split, going by names. ``train`` wins over ``train_small``."""
+    chosen = {}
+    for split in ("train", "val", "test"):
+        named = [one for one in folder.folders if split_of(one.name) == split]
+        plain = [one for one in named if one.name.lower() in SPLIT_OF_WORD]
+        if len(rivals := plain[-1:] or [f for f in named if f in folder.image_folders]) == 1:
+            chosen[split] = rivals[0]
+    inner = folder.image_folders
+    are_splits = len(inner) > 1 and all(split_of(f.name) and f.image_folders for f in inner)
+    if are_splits and "train" not in chosen:
+        raise InputError(
+            f"{folder.path} has the splits {listed([one.name for one in inner])}, but not one to "
+            "train on; call that one train, or give it as the data"
+        )
+    return chosen
 
-    def by_folder(split: str) -> Examples:
-        paths = [path for path in files_under(root, f"{split}/") if is_image(path)]
-        labels = np.array([path.split("/")[1] for path in paths], object)
-        if empty := sorted(set(wordnet_ids) - set(labels)):
-            warn(f"{root / split} has no images of {listed(empty)}")
-        return from_paths(root, paths, labels)
 
-    splits = {"train": by_folder("train")}
-    if (root / "val" / "images").is_dir():
-        rows = [line.split() for _, line in _lines(root / "val" / "val_annotations.txt")]
-        labels = np.array([row[1] if len(row) > 1 else None for row in rows], object)
-        splits["test"] = from_paths(root, [f"val/images/{row[0]}" for row in rows], labels)
-    else:  # Many copies have been sorted into class folders for PyTorch.
-        splits["test"] = by_folder("val")
-    return Source(splits, "tiny_imagenet")
+def _rest(folder: Folder) -> set[str]:
+    """What a split's name says besides the split: ``seg`` for ``seg_train`` and ``seg_test``."""
+    return {*words(folder.name)} - {*SPLIT_OF_WORD, *STORAGE_WORDS, "set"}
+
+
+def _is_split(chosen: dict[str, Folder], train: _Trial, parent: Folder) -> bool:
+    """Whether the training folder is a split, rather than a class such as ``train_station``."""
+    rest = _rest(chosen["train"])
+    has_twin = any(_rest(one) == rest for split, one in chosen.items() if split != "train")
+    beside = [one.name for one in parent.image_folders if not split_of(one.name)]
+    among_classes = sum(_LEFTOVER_WORDS.isdisjoint(words(n)) for n in beside) > (0 if rest else 1)
+    if not train.has_classes and not (train.train and train.train.table):
+        return has_twin and not among_classes
+    if among_classes and not has_twin and not rest:
+        warn(f"{chosen['train'].path} is taken for a class; if it is a split, give it as the data")
+    return has_twin or not among_classes
+
+
+def _held_out(folder: Folder, train: Examples, label_column: str) -> Examples | None:
+    """A split to evaluate on, if it has the training set's labels."""
+    classes = _classes(train)
+    has_class = any(spelling(one.name) in classes for one in folder.folders)
+    rules = (table_of_labels, class_folders) if has_class else _WITHIN_A_SPLIT
+    trial = _Trial.of(lambda: _first(rules, folder, label_column))
+    if trial.train and not classes:  # The labels are yet to be named, with --labels.
+        return trial.accept().splits["train"]
+    found = _classes(trial.train) if trial.train else set()
+    if found & classes and (found <= classes or not _rest(folder)):
+        return trial.accept().splits["train"]
+    if trial.error and (has_class or tables_in(folder)):
+        raise trial.error
+    reason = "other classes than the training split" if len(found) > 1 else "no class folders"
+    warn(f"{folder.path} has {reason}, so it is not evaluated on")
+    return None

@@ -47,7 +47,7 @@ def _sampled_sizes(files: ImageFiles) -> Iterator[tuple[int, int]]:
     if problems and len(problems) == len(sample):
         raise InputError(
             f"none of the {len(sample)} images tried can be read, such as {problems[0]}; "
-            "check the paths and the files"
+            "check the paths and the files, and keep a table's images in a folder beside it"
         )
 
 

@@ -8,7 +8,9 @@ import numpy as np
 from jaxnoise._errors import InputError, unknown
 from jaxnoise.data import _images, _table
 from jaxnoise.data._arrays import from_arrays, read_npy, read_npz
+from jaxnoise.data._layouts import read_folder
 from jaxnoise.data._named import names, read_named
+from jaxnoise.data._parquet_images import read_parquet_images
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data._stream import ImageFiles
 from jaxnoise.data._tabular import from_python, from_table
@@ -40,12 +42,13 @@ def _read_path(source: str | os.PathLike[str], label_column: str, labelled: bool
             )
         raise InputError(f"no such file or folder: {path}")
     if path.is_dir():
-        from jaxnoise.data._folders import read_folder, read_images
-        from jaxnoise.data._layouts import read_layout
-
-        return read_layout(path) or (read_folder(path) if labelled else read_images(path))
+        return read_folder(path, label_column, labelled=labelled)
     if name.endswith(".npz"):
         return read_npz(path)
+    if name.endswith(".parquet") and (
+        found := read_parquet_images({"train": [path]}, label_column)
+    ):
+        return found
     if name.endswith(".npy"):
         examples = from_arrays(read_npy(path), None, str(path))
     elif name.endswith(_table.SUFFIXES):
