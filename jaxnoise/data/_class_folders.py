@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, warn
 from jaxnoise.data._folders import (
-    COMPANION_WORDS,
     STORAGE_WORDS,
     Folder,
     from_paths,
     is_image,
+    is_storage,
     name_skipped,
     refuse_heic,
     split_of,
@@ -29,13 +29,14 @@ def class_folders(folder: Folder, _label_column: str) -> Source:
     inner = folder.image_folders
     names = [one.name for one in inner]
     tables = [path for path in folder.files if path.lower().endswith(SUFFIXES)]
+    tables.sort(key=lambda path: (split_of(path) != "train", path.lower().endswith(".txt")))
     other = f", or give the table itself, {folder.root / tables[0]}" if tables else ""
     fix = f"put each class's images in a folder named after it{other}"
     if not any(map(is_image, folder.walk())):
         refuse_heic(folder)
     if not inner or (tables and len(inner) == 1 and not folder.prefix):
         raise InputError(f"{folder.path} has no class folders with images; {fix}")
-    if _are_numbered(names, STORAGE_WORDS) or (len(names) > 1 and all(map(_is_storage, names))):
+    if _are_numbered(names, STORAGE_WORDS) or (len(names) > 1 and all(map(is_storage, names))):
         raise InputError(
             f"{folder.path}: the folders {listed(names, 3)} look like storage, not classes; {fix}"
             f"{'' if tables else ', or add a metadata.csv with the columns file_name and label'}"
@@ -79,10 +80,6 @@ def _are_numbered(names: Sequence[str], telling: frozenset[str] | set[str]) -> b
     return len(names) > 1 and len(stems) == 1 and not telling.isdisjoint(*stems)
 
 
-def _is_storage(name: str) -> bool:
-    return bool(words(name)) and {*words(name)} <= STORAGE_WORDS | COMPANION_WORDS
-
-
 def _shared_names(folders: Sequence[Folder]) -> list[str]:
     """The names of the folders one level down, if they recur from one folder to the next."""
     if len(folders) < 2 or any(folder.has_loose_images for folder in folders):
@@ -102,6 +99,6 @@ def _doubt(folders: Sequence[Folder]) -> str | None:
         return "though they look like storage"
     if len({*map(split_of, names)}) > 1 and all(map(split_of, names)):
         return "though they look like splits"
-    if len(names) > 1 and (storage := list(filter(_is_storage, names))):
+    if len(names) > 1 and (storage := list(filter(is_storage, names))):
         return f"though {storage[0]} looks like storage"
     return None

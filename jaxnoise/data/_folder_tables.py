@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted, listed, warn
-from jaxnoise.data._folders import SPLIT_OF_WORD, Folder, is_image, split_of, words
+from jaxnoise.data._folders import SPLIT_OF_WORD, Folder, is_image, is_storage, split_of, words
 from jaxnoise.data._labels import is_missing, spelling
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data._stream import ImageFiles
@@ -67,7 +67,9 @@ def outranks_folders(by_table: Examples, by_folders: Examples) -> bool:
     # Corrections use the folders' names, and a list with class numbers says what the folders say.
     are_corrections = len(labels & set(map(spelling, set(folder_of.values())))) > len(labels) / 2
     says_the_same = len(set(pairs)) == len(labels) == len(names)
-    return len(pairs) >= 0.9 * len(folder_of) and not are_corrections and not says_the_same
+    lies_in_storage = bool(names) and all(split_of(name) or is_storage(name) for name in names)
+    is_whole = len(pairs) >= 0.9 * len(folder_of)
+    return (is_whole or lies_in_storage) and not are_corrections and not says_the_same
 
 
 def _best_table(folder: Folder, paths: Sequence[Path], label_column: str) -> Examples | None:

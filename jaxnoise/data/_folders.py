@@ -120,6 +120,11 @@ def split_of(name: str) -> str | None:
     return splits.pop() if len(splits) == 1 else None
 
 
+def is_storage(name: str) -> bool:
+    """Whether a name says only that files are kept here, as ``images`` and ``data_2`` do."""
+    return bool(words(name)) and {*words(name)} <= STORAGE_WORDS | COMPANION_WORDS
+
+
 def from_paths(root: Path, paths: Sequence[str], labels: np.ndarray | None) -> Examples:
     ids = np.array(paths, str)
     return Examples(str(root), ImageFiles(ids, root.absolute().joinpath), labels, ids)

@@ -13,6 +13,7 @@ from jaxnoise._messages import listed, warn
 from jaxnoise.data._class_folders import batches_of_classes, class_folders
 from jaxnoise.data._folder_tables import is_metadata, outranks_folders, read_tables, tables_in
 from jaxnoise.data._folders import (
+    COMPANION_WORDS,
     SPLIT_OF_WORD,
     STORAGE_WORDS,
     Folder,
@@ -160,6 +161,7 @@ def _splits_in(folder: Folder) -> dict[str, Folder]:
     chosen = {}
     for split in ("train", "val", "test"):
         named = [one for one in folder.folders if split_of(one.name) == split]
+        named = [one for one in named if COMPANION_WORDS.isdisjoint(words(one.name))]
         plain = [one for one in named if one.name.lower() in SPLIT_OF_WORD]
         if len(rivals := plain[-1:] or [f for f in named if f in folder.image_folders]) == 1:
             chosen[split] = rivals[0]

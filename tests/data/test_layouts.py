@@ -4,7 +4,6 @@ import io
 import json
 from pathlib import Path
 
-import numpy as np
 import pytest
 from PIL import Image
 
@@ -290,7 +289,7 @@ def test_notes_on_images_are_no_features_unless_asked():
 def test_a_label_studio_export_is_its_images(cell, pattern):
     header = "annotation_id,annotator,choice,created_at,id,image,lead_time,updated_at"
     table("export.csv", header, "{i},1,{c},2024-01-01,{i}," + cell + ",{i}.25,2024-01-01")
-    with pytest.raises(InputError, match="none of the 4 images .* in a folder beside it"):
+    with pytest.raises(InputError, match=r"none of the 4 images .* in a folder beside it"):
         data.load("set/export.csv", label_column="choice")
     images(pattern)
     check(data.load("set/export.csv", label_column="choice"))
