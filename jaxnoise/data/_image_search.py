@@ -2,11 +2,14 @@
 
 import collections
 import contextlib
+import itertools
 import re
 import unicodedata
 import urllib.parse
 from collections.abc import Callable, Sequence
 from pathlib import Path
+
+import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise.data._folders import (
@@ -17,6 +20,7 @@ from jaxnoise.data._folders import (
     split_of,
     words,
 )
+from jaxnoise.data._table import texts
 
 IMAGE_WORDS = frozenset({
     "image", "images", "imageid", "imagename", "img", "imgs", "jpeg", "jpg", "png", "photo",
@@ -24,6 +28,7 @@ IMAGE_WORDS = frozenset({
 })  # fmt: skip
 # How many folders down the search goes: further where the first one's name promises images.
 _LIKELY_DEPTH, _OTHER_DEPTH = 3, 1
+_GLANCED_AT = 200
 
 Key = Callable[[str], str]
 
@@ -37,17 +42,26 @@ def as_path(cell: str) -> str:
     return urllib.parse.unquote(query.removeprefix("d=") if query.startswith("d=") else address)
 
 
-def images_near(folder: Path, *, anywhere: bool) -> list[str]:
+def images_near(folder: Path, *, anywhere: bool, files_each: int | None = None) -> list[str]:
     """The images in a folder and under those in it whose names promise some, or under any."""
     top, paths = Folder(folder), list[str]()
     with contextlib.suppress(OSError):  # What cannot be listed is not searched.
-        paths += top.files
+        paths += top.files[:files_each]
         for inner in top.folders:
             is_likely = split_of(inner.name) or (STORAGE_WORDS | IMAGE_WORDS) & {*words(inner.name)}
             if is_likely or anywhere:
                 with contextlib.suppress(OSError):
-                    paths += inner.walk(_LIKELY_DEPTH if is_likely else _OTHER_DEPTH)
+                    files = inner.walk(_LIKELY_DEPTH if is_likely else _OTHER_DEPTH)
+                    paths += itertools.islice(files, files_each)
     return list(filter(has_image_suffix, paths))
+
+
+def seems_to_name_images(cells: np.ndarray, folder: Path) -> bool:
+    """A glance at the first files nearby, so that an ordinary table does not wait for a search."""
+    if not (names := set(map(_name, images_near(folder, anywhere=False, files_each=_GLANCED_AT)))):
+        return False
+    written = set(map(_name, texts(cells)))
+    return len(names & written) > min(len(names) / 5, len(written) / 2)
 
 
 def best_key(sample: Sequence[str], images: Sequence[str]) -> Key | None:

@@ -8,13 +8,21 @@ import numpy as np
 
 from jaxnoise._messages import counted, listed, warn
 from jaxnoise.data._folders import has_image_suffix, words
-from jaxnoise.data._image_search import IMAGE_WORDS, as_path, best_key, images_near, match
+from jaxnoise.data._image_search import (
+    IMAGE_WORDS,
+    as_path,
+    best_key,
+    images_near,
+    match,
+    seems_to_name_images,
+)
 from jaxnoise.data._labels import from_text
 from jaxnoise.data._source import Examples
 from jaxnoise.data._stream import ImageFiles
 from jaxnoise.data._table import Table, fold, texts
 
 _SAMPLED = 50
+_MOST_NOTES = 20
 _LABEL_STUDIO = ("annotation_id", "lead_time")
 _BOOKKEEPING = (*_LABEL_STUDIO, "annotator", "created_at", "updated_at")
 _FILE_WORDS = IMAGE_WORDS | {
@@ -63,7 +71,14 @@ def _files(name: str, table: Table, others: Table, folder: Path, origin: str) ->
             return _as_written(cells, root)
 
     is_about_images = _is_about_images(name, table, others)
-    if paths := _searched(name, cells, folder, origin, is_about_images):
+    is_sure = is_about_images and (are_files or _promises_files(name) or not others.columns)
+    seems_to = not is_sure and seems_to_name_images(cells, folder)
+    if seems_to and not is_about_images:
+        warn(
+            f"{origin}: {name!r} matches the names of images in {folder.absolute()}, but the "
+            "inputs are the other columns; to use the images, remove those from the table"
+        )
+    elif (is_sure or seems_to) and (paths := _searched(cells, folder, origin)):
         if others.columns and not _are_flags(others):
             warn(
                 f"{origin}: the inputs are the images that {name!r} names, and not the columns "
@@ -72,7 +87,7 @@ def _files(name: str, table: Table, others: Table, folder: Path, origin: str) ->
         return ImageFiles(np.array(paths), folder.absolute().joinpath)
     if are_files and (any(found.values()) or not others.columns or bookkeeping(table)):
         return _as_written(cells, max(roots, key=found.__getitem__))  # The missing are named later.
-    if are_files and is_about_images:
+    if are_files and is_about_images and _promises_files(name):
         warn(
             f"{origin}: {name!r} names images, such as {sample[0]}, that are not in or under "
             f"{folder.absolute()}, so the inputs are the other columns; put the images there"
@@ -80,20 +95,13 @@ def _files(name: str, table: Table, others: Table, folder: Path, origin: str) ->
     return None
 
 
-def _searched(
-    name: str, cells: np.ndarray, folder: Path, origin: str, is_about_images: bool
-) -> list[str] | None:
-    """The paths of the images, if a search finds them and they are what the table is about."""
+def _searched(cells: np.ndarray, folder: Path, origin: str) -> list[str] | None:
+    """The paths of the images, if a search finds most of them."""
     sample = list(map(as_path, _sample(cells)))
-    for anywhere in (False, True) if is_about_images else (False,):
+    for anywhere in (False, True):
         images = images_near(folder, anywhere=anywhere)
         if key := best_key(sample, images):
-            if is_about_images:
-                return match(list(map(as_path, texts(cells))), images, key, origin)
-            warn(
-                f"{origin}: {name!r} matches the names of images in {folder.absolute()}, but the "
-                "inputs are the other columns; to use the images, remove those from the table"
-            )
+            return match(list(map(as_path, texts(cells))), images, key, origin)
     return None
 
 
@@ -103,12 +111,11 @@ def _is_about_images(name: str, table: Table, others: Table) -> bool:
         return True
     if bookkeeping(table):
         return _holds_file_names(table.columns[name])
-    measurements = sum(
-        cells.ndim > 1 or any(map(_FRACTION.fullmatch, _sample(cells)))
-        for cells in others.columns.values()
-    )
+    if len(others.columns) > _MOST_NOTES or any(c.ndim > 1 for c in others.columns.values()):
+        return _are_flags(others) and _promises_files(name)
+    measurements = sum(any(map(_FRACTION.fullmatch, _sample(c))) for c in others.columns.values())
     if _promises_files(name) or _holds_file_names(table.columns[name]):
-        return measurements < 2 and not any(cells.ndim > 1 for cells in others.columns.values())
+        return measurements < 2
     # Ids that are plain numbers match a folder of numbered images by chance.
     are_numbers = all(map(str.isdigit, _sample(table.columns[name])))
     return len(others.columns) == 1 and not measurements and not are_numbers
