@@ -66,6 +66,13 @@ def is_deep_colour(image: "Image.Image") -> bool:
     return bool(tiles) and str(tiles[0].args).lstrip("('").startswith(("RGB;16", "RGBA;16"))
 
 
+def has_deep_planes(image: "Image.Image") -> bool:
+    """Whether an uncompressed TIFF keeps its 16-bit colours apart, which Pillow reads as noise."""
+    tags = getattr(image, "tag_v2", {})
+    bits, compression, planes = tags.get(258, ()), tags.get(259, 1), tags.get(284, 1)
+    return not is_deep_grey(image) and (bits[:1], compression, planes) == ((16,), 1, 2)
+
+
 def aim_at_low_bytes(image: "Image.Image") -> None:
     """Pillow keeps the high byte of a deep colour. Told the other byte order, it keeps the low."""
     other = {"B": "L", "L": "B", "N": "B" if np.little_endian else "L"}

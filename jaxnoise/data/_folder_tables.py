@@ -8,7 +8,15 @@ import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted, listed, warn
-from jaxnoise.data._folders import SPLIT_OF_WORD, Folder, is_image, is_storage, split_of, words
+from jaxnoise.data._folders import (
+    SPLIT_OF_WORD,
+    Folder,
+    from_paths,
+    is_image,
+    is_storage,
+    split_of,
+    words,
+)
 from jaxnoise.data._labels import is_missing, spelling
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data._stream import ImageFiles
@@ -49,6 +57,13 @@ def read_tables(folder: Folder, tables: Sequence[Path], label_column: str) -> So
     return Source(
         {s: e if s == "train" or _has_labels(e) else _unlabelled(e) for s, e in splits.items()}
     )
+
+
+def joined(folder: Folder, parts: Sequence[Examples]) -> Source:
+    """The images and labels of several tables as one training set."""
+    paths = [path for part in parts for path in _relative(folder, part)]
+    labels = np.concatenate([part.labels for part in parts if part.labels is not None])
+    return Source({"train": from_paths(folder.root, paths, labels)})
 
 
 def outranks_folders(by_table: Examples, by_folders: Examples) -> bool:

@@ -23,6 +23,7 @@ from jaxnoise.data._table import Table, fold, texts
 
 _SAMPLED = 50
 _MOST_NOTES = 20
+_TABLE_FOLDERS = ("annotations", "csv", "labels", "lists", "meta", "metadata", "splits")
 _LABEL_STUDIO = ("annotation_id", "lead_time")
 _BOOKKEEPING = (*_LABEL_STUDIO, "annotator", "created_at", "updated_at")
 _FILE_WORDS = IMAGE_WORDS | {
@@ -50,28 +51,35 @@ def with_images(examples: Examples, label: str | None, folder: Path) -> Examples
     table = examples.table.without(label)
     cells = {name: cells for name, cells in table.columns.items() if cells.ndim == 1}
     of_files = [name for name in cells if _holds_file_names(cells[name])]
-    of_ids = [name for name in cells if name not in of_files and _may_hold_ids(name, cells[name])]
+    rest = [name for name in cells if name not in of_files]
+    of_ids = [name for name in rest if len(cells) == 1 or _may_hold_ids(name, cells[name])]
     for name in of_files + sorted(of_ids, key=lambda name: not _promises_files(name)):
         others = table.without(name, table.find("id"), *bookkeeping(table))
-        if files := _files(name, table, others, folder, examples.origin):
+        if files := _files(name, table, others, folder, examples.origin, label is not None):
             labels = _one_hot(others, examples.origin) if label is None else examples.labels
             return dataclasses.replace(examples, inputs=files, labels=labels, image_column=name)
     return examples
 
 
-def _files(name: str, table: Table, others: Table, folder: Path, origin: str) -> ImageFiles | None:
+def _files(
+    name: str, table: Table, others: Table, folder: Path, origin: str, labelled: bool
+) -> ImageFiles | None:
     """The images that a column names, unless it only names the rows of a table of features."""
     cells = table.columns[name]
     are_files = _holds_file_names(cells)
     sample = [cell.replace("\\", "/") for cell in _sample(cells)]
-    roots = (folder, folder / "images") if are_files else ()
+    is_kept_apart = folder.name.lower() in _TABLE_FOLDERS
+    tops = (folder, folder.absolute().parent) if is_kept_apart else (folder,)
+    roots = [root for top in tops for root in (top, top / "images")] if are_files else []
     found = {root: sum(_is_file(root / cell) for cell in sample) for root in roots}
     for root in roots:
         if found[root] > len(sample) / 2:
             return _as_written(cells, root)
 
     is_about_images = _is_about_images(name, table, others)
-    is_sure = is_about_images and (are_files or _promises_files(name) or not others.columns)
+    is_sure = is_about_images and (
+        are_files or _promises_files(name) or (fold(name) == "id" and not others.columns)
+    )
     seems_to = not is_sure and seems_to_name_images(cells, folder)
     if seems_to and not is_about_images:
         warn(
@@ -79,7 +87,7 @@ def _files(name: str, table: Table, others: Table, folder: Path, origin: str) ->
             "inputs are the other columns; to use the images, remove those from the table"
         )
     elif (is_sure or seems_to) and (paths := _searched(cells, folder, origin)):
-        if others.columns and not _are_flags(others):
+        if others.columns and labelled:
             warn(
                 f"{origin}: the inputs are the images that {name!r} names, and not the columns "
                 f"{listed(list(others.columns))}; to use those instead, give --ignore-column {name}"
@@ -117,8 +125,13 @@ def _is_about_images(name: str, table: Table, others: Table) -> bool:
     if _promises_files(name) or _holds_file_names(table.columns[name]):
         return measurements < 2
     # Ids that are plain numbers match a folder of numbered images by chance.
-    are_numbers = all(map(str.isdigit, _sample(table.columns[name])))
-    return len(others.columns) == 1 and not measurements and not are_numbers
+    if measurements or _are_whole_numbers(table.columns[name]):
+        return False
+    return sum(map(_are_whole_numbers, others.columns.values())) < 2
+
+
+def _are_whole_numbers(cells: np.ndarray) -> bool:
+    return all(cell.lstrip("-").isdigit() for cell in _sample(cells))
 
 
 def _one_hot(table: Table, origin: str) -> np.ndarray | None:

@@ -11,7 +11,14 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 
 from jaxnoise._messages import one_line
-from jaxnoise.data._depth import Range, aim_at_low_bytes, is_deep_colour, is_deep_grey, to_8_bits
+from jaxnoise.data._depth import (
+    Range,
+    aim_at_low_bytes,
+    has_deep_planes,
+    is_deep_colour,
+    is_deep_grey,
+    to_8_bits,
+)
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -23,6 +30,7 @@ SUFFIXES = (
     ".ppm", ".pgm", ".pbm", *HEIC_SUFFIXES,
 )  # fmt: skip
 NEEDS_HEIC_PLUGIN = "HEIC needs a plugin: pip install pillow-heif"
+_UNUSUAL_TIFF = "a damaged or unusual TIFF; save it as grey or RGB of 8 or 16 bits, or grey float32"
 # Pillow goes by content, not by name, and some other formats start outside programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "PPM", "AVIF")
 # ImageNet's protocol: the shorter side to 256, then a crop of 224.
@@ -88,23 +96,27 @@ def _opened(file: File) -> Iterator["Image.Image"]:
         with Image.open(file, formats=(*_FORMATS, "HEIF") if reads_heic() else _FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise UnreadableImage(too_large)
+            if has_deep_planes(image):
+                raise UnreadableImage(_UNUSUAL_TIFF)
             yield image
     except FileNotFoundError:
         raise UnreadableImage("no such file") from None
     except UnidentifiedImageError:
-        needs_plugin = not reads_heic() and _is_heic(file)
-        raise UnreadableImage(NEEDS_HEIC_PLUGIN if needs_plugin else "not an image") from None
+        raise UnreadableImage(_why_unknown(file)) from None
     except Image.DecompressionBombError:
         raise UnreadableImage(too_large) from None
     except Exception as error:  # Pillow's decoders raise many types on damaged files.
         raise UnreadableImage(one_line(error)) from None
 
 
-def _is_heic(file: File) -> bool:
-    """By content, since phones also export HEIC under the name of a JPEG."""
+def _why_unknown(file: File) -> str:
+    """Goes by content, since phones also export HEIC under the name of a JPEG."""
     with file.open("rb") if isinstance(file, Path) else file as opened:
-        opened.seek(4)
-        return opened.read(8).startswith((b"ftyphe", b"ftypmif1"))
+        opened.seek(0)
+        start = opened.read(12)
+    if start[4:].startswith((b"ftyphe", b"ftypmif1")) and not reads_heic():
+        return NEEDS_HEIC_PLUGIN
+    return _UNUSUAL_TIFF if start.startswith((b"II*\0", b"MM\0*")) else "not an image"
 
 
 def _load(image: "Image.Image", file: File) -> np.ndarray | None:

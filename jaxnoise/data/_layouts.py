@@ -4,6 +4,7 @@ A rule gives None if the folder is not in its layout, and the first that fits re
 """
 
 import dataclasses
+import functools
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,7 +12,13 @@ from pathlib import Path
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, warn
 from jaxnoise.data._class_folders import batches_of_classes, class_folders
-from jaxnoise.data._folder_tables import is_metadata, outranks_folders, read_tables, tables_in
+from jaxnoise.data._folder_tables import (
+    is_metadata,
+    joined,
+    outranks_folders,
+    read_tables,
+    tables_in,
+)
 from jaxnoise.data._folders import (
     COMPANION_WORDS,
     SPLIT_OF_WORD,
@@ -86,6 +93,19 @@ def split_folders(folder: Folder, label_column: str) -> Source | None:
     return Source(splits)
 
 
+def metadata_in_each_folder(folder: Folder, label_column: str) -> Source | None:
+    """``a/metadata.csv`` and ``b/metadata.csv``, where a folder holds more than one class."""
+    parts = []
+    for inner in folder.image_folders:
+        tables = list(filter(is_metadata, tables_in(inner)))
+        parts.append(_Trial.of(functools.partial(read_tables, inner, tables, label_column)))
+        if not parts[-1].train or parts[-1].train.labels is None:
+            return None
+    if len(parts) < 2 or not any(part.has_classes for part in parts):
+        return None
+    return joined(folder, [part.accept().splits["train"] for part in parts])
+
+
 def wrapper_folder(folder: Folder, label_column: str) -> Source | None:
     """``archive/photos/cat/1.jpg``, as unpacking a download leaves it."""
     if len(folder.image_folders) != 1:
@@ -102,11 +122,12 @@ LAYOUTS: tuple[Rule, ...] = (
     parquet_shards,
     table_of_labels,
     split_folders,
+    metadata_in_each_folder,
     wrapper_folder,
     batches_of_classes,
     class_folders,
 )
-_WITHIN_A_SPLIT = (table_of_labels, wrapper_folder, batches_of_classes, class_folders)
+_WITHIN_A_SPLIT = tuple(r for r in LAYOUTS if r not in (large_set, parquet_shards, split_folders))
 
 
 def _after(rule: Rule) -> Sequence[Rule]:

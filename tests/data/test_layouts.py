@@ -168,6 +168,13 @@ def test_metadata_with_splits(one_table):
     assert splits.test.ids.tolist() == each("test/{i}.png")
 
 
+def test_metadata_in_each_storage_folder():
+    for name in ("a", "b"):
+        images(name + "/{i}.png")
+        table(f"{name}/metadata.csv", "file_name,label", "{i}.png,{c}")
+    check(data.load("set"), train=8)
+
+
 def test_metadata_without_the_label_column_is_named():
     images("site{half}/{i}.png", "flat/{i}.png")
     table("metadata.csv", "file_name,species", "site{half}/{i}.png,{c}")
@@ -221,6 +228,7 @@ def test_roboflows_columns_of_flags_are_labels():
         ("image_id", "{i}.jpg", "train_images/{c}/{i}.jpg"),
         ("image_id", "ISIC_{i}", "HAM_images_part_{half}/ISIC_{i}.JPG"),
         ("Image Index", "{i}.png", "images_00{half}/images/{i}.png"),
+        ("scan", "s{i}", "images/s{i}.png"),
         ("name", "leaf.{i}", "leaves/leaf.{i}.png"),
         ("path", "C:\\Users\\me\\{c}\\{half}.png", "images/{c}/{half}.png"),
         ("path", "../input/trees/{i}.jpg", "photos/{i}.png"),
@@ -231,6 +239,12 @@ def test_a_competitions_table_finds_its_images(header, row, pattern):
     images(pattern)
     table("train.csv", f"{header},label", row + ",{c}")
     check(data.load("set/train.csv"))
+
+
+def test_a_table_may_have_a_folder_of_its_own():
+    images("images/{i}.png")
+    table("annotations/train.csv", "file,label", "{i}.png,{c}")
+    check(data.load("set/annotations/train.csv"))
 
 
 def test_a_name_in_several_folders_means_the_tables_own_split():

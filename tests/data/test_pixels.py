@@ -88,6 +88,17 @@ def test_deep_colour_keeps_its_contrast(white):
     np.testing.assert_allclose(data.load("set").train.inputs[0], 255 * colours, atol=1)
 
 
+@pytest.mark.parametrize("planes", [1, 2])
+def test_a_tiff_that_pillow_would_misread_or_cannot_read_is_named(planes):
+    # Colour planes of 16 bits, or pixels of 64: width, height, bits, colours, offset, samples.
+    bits, colours, samples = (16, 2, 3) if planes == 2 else (64, 1, 1)
+    tags = {256: 1, 257: 1, 258: bits, 262: colours, 273: 8, 277: samples, 284: planes}
+    entries = b"".join(struct.pack("<HHII", tag, 3, 1, value) for tag, value in tags.items())
+    Path("odd.tif").write_bytes(b"II*\0\x08\0\0\0\x07\0" + entries + bytes(64))
+    with pytest.raises(InputError, match="unusual TIFF"):
+        data.load_like("odd.tif", data.Schema((0, 1), (1, 1, 3), "uint8"))
+
+
 def test_an_old_schema_reads_deep_images_as_it_was_trained_to():
     values = (4095 * RAMP).astype(np.uint16)
     save(values, values)
