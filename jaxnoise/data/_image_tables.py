@@ -77,9 +77,8 @@ def _files(
             return _as_written(cells, root)
 
     is_about_images = _is_about_images(name, table, others)
-    is_sure = is_about_images and (
-        are_files or _promises_files(name) or (fold(name) == "id" and not others.columns)
-    )
+    is_bare_id = not others.columns and _may_hold_ids(name, cells)
+    is_sure = is_about_images and (are_files or is_bare_id or _promises_files(name))
     seems_to = not is_sure and seems_to_name_images(cells, folder)
     if seems_to and not is_about_images:
         warn(

@@ -78,7 +78,7 @@ def table_of_labels(folder: Folder, label_column: str) -> Source | None:
 def split_folders(folder: Folder, label_column: str) -> Source | None:
     """``train/cat/1.jpg`` and ``test/cat/2.jpg``, also as ``training_set`` or ``seg_train``."""
     chosen = _splits_in(folder)
-    if "train" not in chosen:
+    if "train" not in chosen or len(folder.image_folders) < 2:
         return None
     train = _Trial.of(lambda: _first(_WITHIN_A_SPLIT, chosen["train"], label_column))
     if not _is_split(chosen, train, folder):
@@ -114,7 +114,7 @@ def wrapper_folder(folder: Folder, label_column: str) -> Source | None:
     if inner.has_loose_images and not tables_in(inner) and len(inner.image_folders) < 2:
         return None
     name_skipped(folder.root, list(filter(is_image, folder.files)))
-    return _first(_WITHIN_A_SPLIT if split_of(inner.name) else LAYOUTS, inner, label_column)
+    return _first(LAYOUTS, inner, label_column)
 
 
 LAYOUTS: tuple[Rule, ...] = (

@@ -46,8 +46,8 @@ def _sampled_sizes(files: ImageFiles) -> Iterator[tuple[int, int]]:
             problems.append(f"{files._names[row]} ({problem})")
     if problems and len(problems) == len(sample):
         raise InputError(
-            f"none of the {len(sample)} images tried can be read, such as {problems[0]}; "
-            "check the paths and the files, and keep a table's images in a folder beside it"
+            f"none of the {len(sample)} images tried can be read, such as {problems[0]}"
+            + ("; put a table's images in a folder beside it" if "no such" in problems[0] else "")
         )
 
 

@@ -53,6 +53,7 @@ def check(splits, train=4, test=None, classes=CLASSES):
         ("seg_train/seg_train", "seg_test/seg_test"),
         ("archive/Trees/TRAIN", "archive/Trees/TEST"),
         ("TrainingData", "ValidationData"),
+        ("training-data/train", "training-data/test"),
         ("trainset", "testset"),
         ("Train Images", "holdout"),
         ("trees-train/images", "trees-eval/images"),
