@@ -27,14 +27,8 @@ _TABLE_FOLDERS = ("annotations", "csv", "labels", "lists", "meta", "metadata", "
 _LABEL_STUDIO = ("annotation_id", "lead_time")
 _BOOKKEEPING = (*_LABEL_STUDIO, "annotator", "created_at", "updated_at")
 _FILE_WORDS = IMAGE_WORDS | {
-    "file",
-    "filename",
-    "filenames",
-    "filepath",
-    "filepaths",
-    "fname",
-    "path",
-}
+    "file", "filename", "filenames", "filepath", "filepaths", "fname", "path",
+}  # fmt: skip
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -68,15 +62,14 @@ def _files(
     cells = table.columns[name]
     are_files = _holds_file_names(cells)
     sample = [cell.replace("\\", "/") for cell in _sample(cells)]
-    is_kept_apart = folder.name.lower() in _TABLE_FOLDERS
-    tops = (folder, folder.absolute().parent) if is_kept_apart else (folder,)
-    roots = [root for top in tops for root in (top, top / "images")] if are_files else []
+    roots = _roots(folder) if are_files else []
     found = {root: sum(_is_file(root / cell) for cell in sample) for root in roots}
     for root in roots:
         if found[root] > len(sample) / 2:
             return _as_written(cells, root)
 
     is_about_images = _is_about_images(name, table, others)
+    # Any table may have ids, so only a strong sign earns a full search without a glance first.
     is_bare_id = not others.columns and _may_hold_ids(name, cells)
     is_sure = is_about_images and (are_files or is_bare_id or _promises_files(name))
     seems_to = not is_sure and seems_to_name_images(cells, folder)
@@ -100,6 +93,12 @@ def _files(
             f"{folder.absolute()}, so the inputs are the other columns; put the images there"
         )
     return None
+
+
+def _roots(folder: Path) -> list[Path]:
+    """Where the paths in a table may start. Some downloads keep tables in a folder apart."""
+    tops = [folder, folder.absolute().parent] if folder.name.lower() in _TABLE_FOLDERS else [folder]
+    return [root for top in tops for root in (top, top / "images")]
 
 
 def _searched(cells: np.ndarray, folder: Path, origin: str) -> list[str] | None:

@@ -74,7 +74,7 @@ def sized(files: ImageFiles, schema: Schema, origin: str) -> ImageFiles:
 
 def decoded(files: ImageFiles, origin: str) -> tuple[np.ndarray, np.ndarray]:
     """The readable images as one array, and their positions. The other files are named."""
-    pixels, kept, problems = np.empty(files.shape, np.uint8), [], []
+    pixels, kept, problems = np.empty(files.shape, np.uint8), list[int](), []
     losers = collections.defaultdict(list)
     with ThreadPoolExecutor(threads()) as pool:
         for row, image in enumerate(pool.map(files._read, range(len(files)))):
@@ -114,8 +114,8 @@ def resized(inputs: np.ndarray, schema: Schema) -> np.ndarray:
 
     images, size = map(Image.fromarray, inputs), (side, side)
     if schema.crop:
-        return np.stack([_images.centre_crop(i, size, _images.PHOTO_CROP) for i in images])
-    return np.stack([_images.pad(image, size) for image in images])
+        return np.array([_images.centre_crop(i, size, _images.PHOTO_CROP) for i in images])
+    return np.array([_images.pad(image, size) for image in images])
 
 
 def whole_picture(dataset: Dataset, row: int, size: int) -> "Image.Image":
