@@ -17,10 +17,13 @@ if TYPE_CHECKING:
 _MOST_ROUNDS = 40
 _SETTLED = 1e-3
 # Until the votes say otherwise, an annotator is right this often. The guess weighs as a few votes.
-_FIRST_ACCURACY = 0.8
+_FIRST_ACCURACY = 0.9
 _GUESS_VOTES = 4.0
 # How many votes on each class the simpler account may weigh as, in an annotator's own table.
 _LEANINGS = (2.0, 8.0, 32.0, 128.0, 1024.0)
+# People err on the same hard examples, and so do models. Votes alone cannot show how much, since a
+# shared mistake looks like agreement. Their errors have about this correlation in real crowds.
+SHARED_ERROR = 0.2
 
 
 class Consensus(NamedTuple):
@@ -52,35 +55,50 @@ def combine_votes(
     """
     crowd = _Crowd(votes, examples, num_classes)
     inputs = _Inputs(probs, examples, num_classes)
-    known = np.flatnonzero(trusted >= 0) if trusted is not None else np.arange(0)
+    known = np.full(examples, -1) if trusted is None else trusted
 
-    def pinned(log_posterior: np.ndarray) -> np.ndarray:
-        posterior = special.softmax(log_posterior, axis=1).astype(np.float32)
-        if trusted is not None:
-            posterior[known] = trusted[known, None] == np.arange(num_classes)
-        return posterior
-
-    posterior = pinned(inputs.log_prior + crowd.first_evidence())
+    posterior = _pinned(inputs.log_prior + crowd.first_evidence(), known)
     for _ in range(_MOST_ROUNDS):
         inputs.fit(posterior)
-        previous = posterior
-        posterior = pinned(inputs.log_prior + crowd.evidence(posterior))
+        evidence = inputs.log_prior + crowd.evidence(posterior)
         # Half steps, since two examples can otherwise swap their verdicts for ever.
-        posterior = (posterior + previous) / 2
-        if np.abs(posterior - previous).max() < _SETTLED:
+        step = (_pinned(evidence, known) - posterior) / 2
+        posterior += step
+        if np.abs(step).max() < _SETTLED:
             break
-
-    confidence = posterior.max(1).astype(np.float64)
     right = np.bincount(crowd.annotator, posterior[votes.example, votes.label])
+
+    # Kish's design effect: n correlated witnesses weigh as n / (1 + (n - 1) * correlation).
+    further = (np.bincount(votes.example, minlength=examples) - (probs is None)).clip(0)[:, None]
+    shared = _shared_error(evidence[known >= 0], further[known >= 0], known[known >= 0])
+    posterior = _pinned(evidence / (1 + shared * further), known)
+    confidence = posterior.max(1).astype(np.float64)
     return Consensus(
         label=posterior.argmax(1),
         confidence=confidence,
         posterior=posterior,
-        ask_next=np.argsort(confidence, kind="stable"),
+        ask_next=np.lexsort((confidence, known >= 0)),
         annotators=crowd.names,
         votes=crowd.cast,
         accuracy=right / crowd.cast,
     )
+
+
+def _pinned(evidence: np.ndarray, known: np.ndarray) -> np.ndarray:
+    posterior = special.softmax(evidence, axis=1).astype(np.float32)
+    posterior[known >= 0] = known[known >= 0, None] == np.arange(evidence.shape[1])
+    return posterior
+
+
+def _shared_error(evidence: np.ndarray, further: np.ndarray, truth: np.ndarray) -> float:
+    """The correlation that best explains the trusted labels. With none, it is the usual one."""
+
+    def likelihood(correlation: float) -> float:
+        logs = special.log_softmax(evidence / (1 + correlation * further), axis=1)
+        prior = -((correlation / SHARED_ERROR - 1) ** 2) / 2
+        return prior + logs[np.arange(len(truth)), truth].sum()
+
+    return max(np.linspace(0, 1, 21).tolist(), key=likelihood)
 
 
 class _Crowd:
