@@ -22,6 +22,7 @@ from jaxnoise._messages import listed, one_line, warn
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _SEPARATORS = "\t;,|"
 _SAMPLED_ROWS = 100
+_COVER_ROWS = 10
 
 
 def read_text(path: Path) -> str:
@@ -79,7 +80,7 @@ def _checked_rows(lines: list[str], separator: str, path: Path) -> list[list[str
             end = reader.line_num
             if end > start + 1 or (end == len(lines) and lines[start].count('"') % 2):
                 next(_rows(lines[start:end], separator, strict=True))
-            rows.append(row)
+            rows.append(list(map(str.strip, row)))
             start = end
     except csv.Error:
         raise InputError(
@@ -90,7 +91,7 @@ def _checked_rows(lines: list[str], separator: str, path: Path) -> list[list[str
 
 
 def read_sheet(path: Path) -> list[Sequence[object]]:
-    """The rows of the first visible sheet that has any."""
+    """The rows of the first visible sheet that holds a table."""
     import openpyxl
 
     try:
@@ -98,6 +99,7 @@ def read_sheet(path: Path) -> list[Sequence[object]]:
             warnings.simplefilter("ignore")  # About styles and other things that are not cells.
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             sheets = list(filter(_shows_cells, book.worksheets))
+            sheets.sort(key=_is_cover)
             rows = list(sheets[0].values) if sheets else []
     except Exception as error:  # openpyxl passes on whatever zip and XML readers raise.
         raise InputError(
@@ -116,6 +118,13 @@ def _shows_cells(sheet: Any) -> bool:
     sheet.reset_dimensions()  # Some programs write a wrong size.
     cells = itertools.chain.from_iterable(sheet.values)
     return sheet.sheet_state == "visible" and any(cell is not None for cell in cells)
+
+
+def _is_cover(sheet: Any) -> bool:
+    """Whether a sheet has only a few lines of text, as a title page has."""
+    widths = (sum(cell is not None for cell in row) for row in sheet.values)
+    top = list(itertools.islice(filter(None, widths), _COVER_ROWS + 1))
+    return len(top) <= _COVER_ROWS and max(top) == 1
 
 
 def read_json_lines(path: Path) -> list[dict[str, object]]:

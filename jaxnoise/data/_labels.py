@@ -17,7 +17,7 @@ MAX_CLASSES = 25_000
 _NO_LABEL = MISSING | {"<na>", "\\n", "n.a.", "--", "??", "???", "nil", "missing", "undefined"}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]*)[.,]0+")
-_ORNAMENTS = re.compile(r"""^["\u2018\u201c]+|[ .,;:!?。"'\u2019\u201d]+$|[\u200b\ufeff\u00ad]""")
+_ORNAMENTS = re.compile(r"""^["\u2018\u201c]+|[ .,;:!?。"'\u2019\u201d]+$|[\0\u200b\ufeff\u00ad]""")
 _JOINERS = re.compile(r"(?<=[^\W\d_])[ _-]+(?=[^\W\d_])")
 
 
@@ -38,7 +38,7 @@ def as_labels(values: object, origin: str) -> np.ndarray:
         return labels
     if labels.dtype.kind not in "OSb":
         labels = labels.astype(str if labels.dtype.kind in "Mm" else labels.dtype)
-    plain = [_plain(value) for value in labels.tolist()]
+    plain = list(map(_plain, labels.tolist()))
     blanks = placeholders(set(plain) - {None})
     return np.array([None if label in blanks else label for label in plain], object)
 
@@ -80,9 +80,13 @@ def is_missing(labels: np.ndarray) -> np.ndarray:
     return np.array([label is None for label in labels.tolist()], bool)
 
 
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
 def spelling(label: object) -> str:
     """What two spellings of one label share: ``"Cat"`` and ``"cat "``, or ``1`` and ``"1.0"``."""
-    text = " ".join(unicodedata.normalize("NFC", str(label)).split())
+    text = " ".join(_composed(str(label)).split())
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
     return text if len(text) == 1 else text.casefold()  # "a" and "A" are classes of letters.
@@ -104,7 +108,10 @@ def find_classes(labels: np.ndarray, origin: str, also: Iterable[Label] = ()) ->
             f"{origin} has {len(distinct):,} different labels in {len(labels):,} examples, like "
             "ids or measurements; give class labels"
         )
-    classes = sorted(distinct.union(also), key=lambda label: (isinstance(label, str), label))
+    found = distinct.union(also)
+    # An accent may be stored with its letter or after it, which nobody can see.
+    found -= {c for c in found if isinstance(c, str) and c != _composed(c) and _composed(c) in found}
+    classes = sorted(found, key=lambda label: (isinstance(label, str), label))
     seen: dict[str, Label] = {}
     for label in classes:
         other = seen.setdefault(spelling(label), label)
@@ -122,12 +129,13 @@ def _question_near_twins(classes: Sequence[Label], origin: str) -> None:
     seen: dict[str, Label] = {}
     twins = []
     for label in classes:
-        core = _JOINERS.sub(" ", _ORNAMENTS.sub("", spelling(label)))
+        text = unicodedata.normalize("NFKC", spelling(label))  # Full-width letters become plain.
+        core = _JOINERS.sub(" ", _ORNAMENTS.sub("", text))
         if core and (other := seen.setdefault(core, label)) is not label:
             twins.append(f"{other!r} and {label!r}")
     if twins:
         warn(
-            f"{origin}: labels that differ only in punctuation count as different classes: "
+            f"{origin}: labels that differ only in punctuation or letter forms count as different classes: "
             f"{listed(twins, 5)}; spell them alike if they are one"
         )
 

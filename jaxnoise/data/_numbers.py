@@ -27,6 +27,7 @@ MISSING = ERROR_VALUES | {
 
 _STRAY_SHARE = 0.1  # Up to this share of a numeric column may be something else.
 _FEW_VALUES = 20
+_TOP_ROWS = 500
 
 _UNITS = re.compile(r"[\s'\u2019$€£¥%]")
 _WORD = re.compile(r"[a-df-z]", re.I | re.A)
@@ -120,11 +121,13 @@ def _shows_point(cell: str) -> bool:
 
 
 def _evidence(cells: np.ndarray, separator: str) -> _Evidence:
-    joined = "".join(cells) if cells.dtype == object else ""
-    if "." not in joined and "," not in joined:
+    if cells.dtype != object:
         return _Evidence()
-    if separator != ";" and _NO_COMMAS.fullmatch(joined) and any(map(_shows_point, cells)):
+    top = cells[:_TOP_ROWS]
+    if separator != ";" and _NO_COMMAS.fullmatch("".join(top)) and any(map(_shows_point, top)):
         return _Evidence(".", firm=True, shared=True)  # The common case, and a quick one.
+    if not any(mark in "".join(cells) for mark in _NUMBER):
+        return _Evidence()
     shown = {mark: collections.Counter[str]() for mark in _NUMBER}
     unsure, numbers, filled = [], 0, 0
     for cell, count in collections.Counter(cells.tolist()).items():

@@ -1,17 +1,18 @@
-"""Rows of a table that are no examples: totals, a repeated header, and notes at the end."""
+"""Rows of a table that are no examples: totals, units, a repeated header, and notes at the end."""
 
 import re
 
 import numpy as np
 
-from jaxnoise.data._numbers import as_numbers, is_number
+from jaxnoise.data._numbers import MISSING, as_numbers, is_number
 from jaxnoise.data._table import Table, fold, texts
 
-_LAST_ROWS = 5
+_FEW_ROWS = 5
 _MEANS = ("average", "mean")
 _SUMMARY = re.compile(
     r"((grand|sub)[ -]?)?total(s|e|es)?\b.*|.+ total|(sum|summe|somme|suma|average|mean|count):?"
-    r"|(gesamt|zwischen)(summe|ergebnis)?:?|totaal|итого|合計|合计|总计"
+    r"|(gesamt|zwischen)(summe|ergebnis)?:?|totaal|итого|合計|合计|总计",
+    re.IGNORECASE,
 )
 
 
@@ -21,6 +22,8 @@ def extra_rows(table: Table, label: str | None) -> dict[int, str]:
     if len(columns) < 2:
         return {}
     extra = dict.fromkeys(repeated_headers(columns), "the header again")
+    if len(table) > _FEW_ROWS and _starts_with_units(columns, label):
+        extra[0] = "units or descriptions"
     last = len(table) - 1
     while last > 1 and _is_note(columns, last, label):
         extra[last], last = "a note", last - 1
@@ -45,21 +48,34 @@ def repeated_headers(columns: dict[str, np.ndarray]) -> list[int]:
     return [r for r in rows if all(columns[n][r].strip('\ufeff"') == n for n in named)]
 
 
+def _starts_with_units(columns: dict[str, np.ndarray], label: str | None) -> bool:
+    """The first row has words, and no numbers, in the columns of numbers, and it has no class."""
+    if any(is_number(cells[0]) for cells in columns.values()):
+        return False
+    words = sum(
+        fold(cells[0]) not in MISSING and all(map(is_number, cells[1 : 1 + _FEW_ROWS]))
+        for cells in columns.values()
+    )
+    if label is None:
+        return words > 1
+    return words > 0 and not (columns[label][0] and columns[label][0] in columns[label][1:])
+
+
 def _is_note(columns: dict[str, np.ndarray], row: int, label: str | None) -> bool:
     """Text alone in its row, in a first column that holds labels or numbers."""
     (name, first), *rest = columns.items()
     if any(cells[row] for _, cells in rest) or is_number(first[row]) or first[row] in first[:row]:
         return False
-    return name == label or all(map(is_number, first[: max(1, row - _LAST_ROWS)][:100]))
+    return name == label or all(map(is_number, first[: max(1, row - _FEW_ROWS)][:100]))
 
 
 def _named_rows(columns: dict[str, np.ndarray], last: int) -> dict[int, str]:
     """The rows that call themselves a total, and the column where each does."""
     named = {}
     for position, (name, cells) in enumerate(columns.items()):
-        start = 0 if position == 0 else max(0, last + 1 - _LAST_ROWS)
+        start = 0 if position == 0 else max(0, last + 1 - _FEW_ROWS)
         written = texts(cells[start : last + 1])
-        words = {c for c in set(written) if len(c) < 40 and _SUMMARY.fullmatch(fold(c))}
+        words = {c for c in set(written) if len(c) < 40 and _SUMMARY.fullmatch(c)}
         rows = [row for row, cell in enumerate(written, start) if cell in words]
         # A word that is frequent, or at home further up, is a category.
         if words and len(rows) <= 100 and not words.intersection(cells[:start]):

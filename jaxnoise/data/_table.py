@@ -170,33 +170,36 @@ def read_table(path: Path, label_column: str = "label") -> Table:
     def names_label(row: Sequence[str]) -> bool:
         return fold(label_column) in (fold(cell) for cell in row if len(cell) < 200)
 
-    rows, separator = (
-        (read_sheet(path), " ") if name.endswith(_WORKBOOKS) else read_csv(path, names_label)
-    )
-    cells = [_column(cells) for cells in itertools.zip_longest(*rows)]
-    table = _below_header(cells, origin, names_label)
+    if name.endswith(_WORKBOOKS):
+        rows, separator = [list(map(_text, row)) for row in read_sheet(path)], " "
+    else:
+        rows, separator = read_csv(path, names_label)
+    grid = np.full((len(rows), max(map(len, rows), default=0)), "", object)
+    for position, row in enumerate(rows):
+        grid[position, : len(row)] = row
+    table = _below_header(grid, origin, names_label)
     return dataclasses.replace(table, separator=separator)
 
 
 def _below_header(
-    columns: list[np.ndarray], origin: str, names_label: Callable[[Sequence[str]], bool]
+    grid: np.ndarray, origin: str, names_label: Callable[[Sequence[str]], bool]
 ) -> Table:
     """Drops blank rows and the title above the header."""
-    filled = sum((cells != "" for cells in columns), np.zeros(1, int))
+    filled = np.count_nonzero(grid, axis=1)
     rows = np.flatnonzero(filled)
     if not len(rows):
         raise InputError(f"{origin} has no rows of data; it needs a header and a row per example")
     wide = rows[filled[rows] > np.median(filled[rows]) / 2][:_TITLE_ROWS]
-    top = next((row for row in wide if names_label([c[row] for c in columns])), wide[0])
-    headers, rows = [cells[top] for cells in columns], rows[rows > top]
+    top = next((row for row in wide if names_label(grid[row].tolist())), wide[0])
+    headers, rows = grid[top].tolist(), rows[rows > top]
     width = max(position for position, header in enumerate(headers, 1) if header)
-    for cells in columns[width:]:
+    for cells in grid.T[width:]:
         if len(long := rows[cells[rows] != ""]):
             raise InputError(
                 f"{origin}: row {long[0] + 1} of the file has more cells than the header, such as "
                 f"{cells[long[0]]!r}; name that column, or quote cells that hold the separator"
             )
-    table = _named(headers, [cells[rows] for cells in columns], origin)
+    table = _named(headers, list(grid[rows].T), origin)
     blank = np.setdiff1d(np.arange(top + 1, rows.max(initial=0)), rows)
     if len(blank) and not table.find("id"):
         warn(

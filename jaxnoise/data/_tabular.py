@@ -10,15 +10,17 @@ from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, warn
 from jaxnoise.data._arrays import from_arrays, labels_for
 from jaxnoise.data._image_tables import with_images
-from jaxnoise.data._labels import as_labels, from_text
+from jaxnoise.data._labels import as_labels, from_text, placeholders
 from jaxnoise.data._source import Examples
 from jaxnoise.data._summaries import extra_rows
 from jaxnoise.data._table import Table, fold, from_frame, texts
 
 
 def column_labels(cells: np.ndarray) -> np.ndarray:
-    labels = as_labels(cells, "the label column")
-    return from_text([label or "" for label in labels]) if cells.dtype == object else labels
+    if cells.dtype != object:
+        return as_labels(cells, "the label column")
+    blanks = placeholders(set(cells.tolist()))
+    return from_text(["" if cell in blanks else str(cell) for cell in cells.tolist()])
 
 
 def from_python(source: Any, label_column: str) -> Examples:

@@ -148,6 +148,14 @@ def test_the_first_visible_sheet_is_read_and_others_are_named(workbook):
     assert data.load(workbook(old, [], new, hidden=1)).train.classes == ("c", "d")
     with pytest.warns(DataWarning, match="read the sheet 'sheet0' and left out 'sheet1'"):
         assert data.load(workbook(old, new)).train.classes == ("a", "b")
+    with pytest.warns(DataWarning, match="read the sheet 'sheet1'"):
+        assert data.load(workbook([["Our survey"], ["2024"]], new)).train.classes == ("c", "d")
+
+
+@pytest.mark.parametrize("units", [",kg,", "(text),[kg],(class)"])
+def test_a_row_of_units_is_no_example(write, units):
+    with pytest.warns(DataWarning, match="row 0 from 0 .units"):
+        assert data.load(write(f"name,x,label\n{units}\n{BODY}")).train.classes == (0, 1)
 
 
 def test_a_first_row_of_data_is_not_taken_for_a_header(write):
@@ -175,10 +183,15 @@ def test_blank_rows_that_shift_the_ids_are_named(write, workbook, blank):
             assert data.load_like(new, schema).ids.tolist() == [0, 1]
 
 
-@pytest.mark.parametrize("twin", ["very low.", "very low,", "very_low", "very\u200b low"])
+@pytest.mark.parametrize("twin", ["very low.", "very low,", "very_low", "very\u200b low", "\uff56ery low"])
 def test_labels_that_differ_in_punctuation_are_questioned(twin):
     with pytest.warns(DataWarning, match="differ only in punctuation.*'very low'"):
         data.load((np.eye(3), ["very low", "high", twin]))
+
+
+def test_two_ways_to_store_an_accent_are_one_class():
+    train = data.load((np.eye(3), ["caf\u00e9", "tea", "cafe\u0301"])).train
+    assert own_labels(train) == ["caf\u00e9", "tea", "caf\u00e9"]
 
 
 def test_signs_and_digits_tell_labels_apart():
