@@ -23,6 +23,7 @@ FALSE_DISCOVERY_RATE = 0.01
 REPEATS_OF_A_VALUE = 12
 _ROWS_COMPARED = 8
 _ROWS_CORRELATED = 512
+_RIDGE = 0.5  # A direction with less variance than half a column's counts for little.
 _TINY = 1e-20
 
 
@@ -159,7 +160,10 @@ class _Chance:
             column.searchsorted(upto, "right") - column.searchsorted(start, "left")
             for column, start, upto in zip(self._columns, low, high, strict=True)
         ]
-        log_share = np.log(np.maximum(np.transpose(within), 1) / self._columns.shape[1])
+        sampled = self._columns.shape[1]
+        # Many supposed copies must not be taken as proof that their values are common.
+        share = np.transpose(within) / sampled - (gap[:, None] - 1).clip(0) / len(self._points)
+        log_share = np.log(share.clip(1 / sampled))
         # Columns that move together count once, unless they are measurements that match exactly.
         log_share *= np.where(reach.any(1, keepdims=True) | self._two_valued, self._weights, 1)
         expected = len(self._points) * np.exp(log_share.sum(1))
@@ -173,10 +177,13 @@ class _Chance:
 
 
 def _column_weights(rows: np.ndarray) -> np.ndarray:
-    """One over the sum of each column's squared correlations, so that two alike count as one."""
+    """Each column's ridge leverage: its share of the directions in which the rows vary."""
     centred = rows - rows.mean(0, dtype=np.float64)
-    unit = (centred / np.linalg.norm(centred, axis=0).clip(1e-30)).astype(np.float32)
-    return 1 / np.einsum("nd,nd->d", unit, unit @ unit.T @ unit).clip(1)
+    unit = centred / np.linalg.norm(centred, axis=0).clip(_TINY)
+    if unit.shape[1] < len(unit):
+        unit = np.linalg.qr(unit, mode="r")  # The same correlations from fewer rows.
+    solved = np.linalg.solve(unit @ unit.T + _RIDGE * np.eye(len(unit)), unit)
+    return np.einsum("nd,nd->d", unit, solved)
 
 
 def _groups(near: Neighbours, labels: np.ndarray, chance: _Chance) -> np.ndarray:

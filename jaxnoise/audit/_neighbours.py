@@ -64,7 +64,7 @@ def search(
         return Neighbours(index, distance, first, points)
     queries = _points(test.reshape(len(test), points.shape[1]), centre, by_angle)
     equals = np.array([seen.get(_digest(query), -1) for query in queries], np.int32)
-    found = _nearest(finder, queries, np.arange(len(queries)), k + 1, equals)
+    found = _nearest(finder, queries, np.arange(len(queries)), max(k, 1), equals)
     return Neighbours(index, distance, first, points, found, queries)
 
 

@@ -9,6 +9,7 @@ from jaxnoise.audit._neighbours import Neighbours, chunks
 # A class is near an example if this many of its members are. One or two may be there by accident.
 MEMBERS = 4
 _LANDMARKS = 256
+_FEWEST_ROWS = 20  # Fewer do not show what is usual.
 _FAR_OUT = 3  # Tukey's outer fence, in interquartile ranges above the upper quartile.
 
 
@@ -81,7 +82,7 @@ def _distance_to_any(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
 def _limit(score: np.ndarray) -> float:
     """Above this, a score is both far out among the others, and nearer to 1 than to theirs."""
     low, middle, high = np.quantile(score, [0.25, 0.5, 0.75])
-    if high >= 1:
+    if high >= 1 or len(score) < _FEWEST_ROWS:
         return 1.0
     # Scores crowd together below 1, where no fence could fit. Odds spread them out.
     low_odds, high_odds = low**2 / (1 - low**2), high**2 / (1 - high**2)
