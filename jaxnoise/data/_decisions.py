@@ -73,7 +73,7 @@ def read_label_file(source: Any) -> LabelFile:
     )
     headers = set(repeated_headers(table.columns) if table.separator else ())
     rows = [
-        _row(*row, origin=str(path))
+        _row(str(path), *row)
         for position, row in enumerate(zip(*written, strict=True))
         if position not in headers
     ]
@@ -82,7 +82,7 @@ def read_label_file(source: Any) -> LabelFile:
     return LabelFile(str(path), rows, frozenset(cells), next(iter(bases), None))
 
 
-def _row(id_: str, label: str, decision: str, spot_check: str, origin: str) -> Decision:
+def _row(origin: str, id_: str, label: str, decision: str, spot_check: str) -> Decision:
     if fold(decision) not in (*_DECISIONS, ""):
         raise InputError(
             f"{origin}: id {id_} has the decision {decision!r}; write fix, keep or remove"

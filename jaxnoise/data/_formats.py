@@ -100,7 +100,7 @@ def read_sheet(path: Path) -> list[Sequence[object]]:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             sheets = list(filter(_shows_cells, book.worksheets))
             sheets.sort(key=_is_cover)
-            rows = list(sheets[0].values) if sheets else []
+            rows = _trimmed([_trimmed(row) for row in sheets[0].values]) if sheets else []
     except Exception as error:  # openpyxl passes on whatever zip and XML readers raise.
         raise InputError(
             f"cannot read {path} as a workbook ({one_line(error)}); save it as xlsx or CSV"
@@ -112,6 +112,12 @@ def read_sheet(path: Path) -> list[Sequence[object]]:
             "the front"
         )
     return rows
+
+
+def _trimmed(items: Sequence[Any]) -> list[Any]:
+    """Without the empty cells or rows at the end. Formatting alone can add a million."""
+    end = max((n for n, item in enumerate(items, 1) if item not in (None, [])), default=0)
+    return list(items[:end])
 
 
 def _shows_cells(sheet: Any) -> bool:

@@ -108,10 +108,11 @@ def find_classes(labels: np.ndarray, origin: str, also: Iterable[Label] = ()) ->
             f"{origin} has {len(distinct):,} different labels in {len(labels):,} examples, like "
             "ids or measurements; give class labels"
         )
-    found = distinct.union(also)
+    every = distinct.union(also)
     # An accent may be stored with its letter or after it, which nobody can see.
-    found -= {c for c in found if isinstance(c, str) and c != _composed(c) and _composed(c) in found}
-    classes = sorted(found, key=lambda label: (isinstance(label, str), label))
+    split = {label for label in every if _composed(str(label)) != str(label)}
+    every -= {label for label in split if _composed(str(label)) in every}
+    classes = sorted(every, key=lambda label: (isinstance(label, str), label))
     seen: dict[str, Label] = {}
     for label in classes:
         other = seen.setdefault(spelling(label), label)
@@ -135,8 +136,8 @@ def _question_near_twins(classes: Sequence[Label], origin: str) -> None:
             twins.append(f"{other!r} and {label!r}")
     if twins:
         warn(
-            f"{origin}: labels that differ only in punctuation or letter forms count as different classes: "
-            f"{listed(twins, 5)}; spell them alike if they are one"
+            f"{origin}: labels that differ only in punctuation or letter forms count as different "
+            f"classes: {listed(twins, 5)}; spell them alike if they are one"
         )
 
 

@@ -138,7 +138,7 @@ def load_quietly(
 def _read_splits(source: DataSource, test: DataSource | None, label_column: str) -> Source:
     found = read(source, label_column, labelled=True)
     if "train" not in found.splits:
-        raise InputError(f"{source} has no training split; an .npz needs x_train and y_train")
+        raise InputError(f"{source!s} has no training split; an .npz needs x_train and y_train")
     if test is None:
         return found
     splits = {name: split for name, split in found.splits.items() if name != "test"}

@@ -94,7 +94,7 @@ def strays(cells: np.ndarray, values: np.ndarray) -> list[str]:
 
 def is_numeric(cells: np.ndarray, values: np.ndarray) -> bool:
     """Whether nearly all of the filled cells are numbers. ``values`` are what ``Numbers`` read."""
-    known = np.count_nonzero(~np.isnan(values))
+    known = int(np.count_nonzero(~np.isnan(values)))
     filled = known + len(strays(cells, values))
     return cells.dtype != bool and known >= (1 - _STRAY_SHARE) * filled
 

@@ -1,9 +1,7 @@
 """What the user asked of a source: other labels, trusted ones, and columns with a role."""
 
 import dataclasses
-from collections.abc import Sequence
-
-import numpy as np
+from collections.abc import Sequence, Sized
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, warn
@@ -76,7 +74,8 @@ def apply_request(
 def _check_header(train: Examples, new: NewLabels, label_column: str) -> None:
     """A row is surely the header if it names the ids or labels, or leaves one label a row."""
     table = train.table
-    if table is None or table.find("id") or np.shape(new.values)[:1] == (len(table),):  # type: ignore[arg-type]
+    count = len(new.values) if isinstance(new.values, Sized) else None
+    if table is None or table.find("id") or count == len(table):
         return
     label = table.find(new.name or label_column)
     if label is None or label in texts(table.columns[label]):

@@ -57,8 +57,9 @@ def one_row_each(examples: Examples, annotator_column: str | None) -> Examples:
     table = examples.table
     if table is None or examples.votes is not None:
         return examples
-    if annotator_column is not None and (column := table.find(annotator_column)):
-        return _merge_votes(examples, texts(table.columns[column]))
+    column = annotator_column and table.find(annotator_column)
+    if column and any(annotators := texts(table.columns[column])):  # A test set may name nobody.
+        return _merge_votes(examples, annotators)
     value, count = collections.Counter(examples.ids.tolist()).most_common(1)[0]
     if count > 1 and table.find("id"):
         raise InputError(

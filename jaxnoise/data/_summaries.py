@@ -71,7 +71,7 @@ def _is_note(columns: dict[str, np.ndarray], row: int, label: str | None) -> boo
 
 def _named_rows(columns: dict[str, np.ndarray], last: int) -> dict[int, str]:
     """The rows that call themselves a total, and the column where each does."""
-    named = {}
+    named: dict[int, str] = {}
     for position, (name, cells) in enumerate(columns.items()):
         start = 0 if position == 0 else max(0, last + 1 - _FEW_ROWS)
         written = texts(cells[start : last + 1])

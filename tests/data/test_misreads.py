@@ -183,7 +183,9 @@ def test_blank_rows_that_shift_the_ids_are_named(write, workbook, blank):
             assert data.load_like(new, schema).ids.tolist() == [0, 1]
 
 
-@pytest.mark.parametrize("twin", ["very low.", "very low,", "very_low", "very\u200b low", "\uff56ery low"])
+@pytest.mark.parametrize(
+    "twin", ["very low.", "very low,", "very_low", "very\u200b low", "\uff56ery low"]
+)
 def test_labels_that_differ_in_punctuation_are_questioned(twin):
     with pytest.warns(DataWarning, match="differ only in punctuation.*'very low'"):
         data.load((np.eye(3), ["very low", "high", twin]))

@@ -7,6 +7,7 @@ import pytest
 
 from jaxnoise import DataWarning, InputError, data
 from jaxnoise.data._internal import load_quietly, source_digest, warn_of_columns
+from tests.data.layouts import image_folder
 
 pytestmark = pytest.mark.filterwarnings("error::jaxnoise.DataWarning")
 
@@ -49,7 +50,9 @@ def test_a_role_needs_its_column(write, role):
 
 
 def test_votes_become_one_example_with_the_majoritys_label(write):
-    splits = data.load(write(VOTES), test=write("x,label\n1,a\n", "t.csv"), annotator_column="who")
+    splits = data.load(
+        write(VOTES), test=write("x,who,label\n1,,a\n", "t.csv"), annotator_column="who"
+    )
     train = splits.train
 
     assert (train.ids.tolist(), train.inputs.tolist()) == ([7, 3, 5], [[1], [2], [3]])
@@ -125,3 +128,19 @@ def test_the_source_digest_sees_every_cell_and_no_label():
 
     assert digest(TEXTS) == digest(TEXTS, (1, 0) * 15) != digest([*TEXTS[:-1], "another"])
     assert digest(np.eye(30)) == digest(np.eye(30), (1, 0) * 15) != digest(2 * np.eye(30))
+
+
+def test_a_table_of_images_takes_votes_or_ignores_its_images(write, tmp_path):
+    image_folder(tmp_path / "photos")
+    rows = [
+        "0,ann,photos/cat/0.jpg,1,a",
+        "0,bob,photos/cat/0.jpg,1,a",
+        "1,ann,photos/dog/0.jpg,2,b",
+    ]
+    path = write("\n".join(["id,who,file,x,label", *rows]))
+
+    train = data.load(path, annotator_column="who", image_size=8).train
+    assert (train.inputs.shape, train.votes.example.tolist()) == ((2, 8, 8, 3), [0, 0, 1])
+    assert train.cells([1]) == (["file", "x"], [["photos/dog/0.jpg", "2"]])
+    train = data.load(path, annotator_column="who", ignore_columns=["file"]).train
+    assert train.inputs.tolist() == data.load_like(path, train.schema).inputs.tolist() == [[1], [2]]
