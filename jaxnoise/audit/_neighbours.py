@@ -2,15 +2,20 @@
 
 import hashlib
 import math
+import os
+import sys
 from collections.abc import Iterator
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
-# Comparing every pair is faster than building a search graph up to about this many rows.
+# Comparing every pair is faster than building an index up to about this many rows.
 LARGEST_EXACT_SEARCH = 16_000
-_CELLS_AT_ONCE = 2**21
+_NUMBERS_AT_ONCE = 2**21
 _SAMPLE_ROWS = 4096
+_ROWS_IN_A_CELL = 100
+_CELLS_READ = 32
 
 
 class Nearest(NamedTuple):
@@ -49,14 +54,14 @@ def search(
         test: Test features, for which to find the nearest training rows as well.
     """
     features = features.reshape(len(features), -1)
-    # The median, because one wild cell would drag a mean so far that float32 loses the rest.
+    # The median, because one wild value would drag a mean so far that float32 loses the rest.
     centre = np.median(features[sample(len(features))], axis=0)
     points = _points(features, centre, by_angle)
     seen: dict[bytes, int] = {}
     first = np.array([seen.setdefault(_digest(p), row) for row, p in enumerate(points)], np.int32)
     distinct, position = np.unique(first, return_inverse=True)
     k = min(k, len(distinct) - 1)
-    finder = (_AllPairs if len(distinct) <= LARGEST_EXACT_SEARCH else _Graph)(points, distinct)
+    finder = (_AllPairs if len(distinct) <= LARGEST_EXACT_SEARCH else _Cells)(points, distinct)
 
     found = _nearest(finder, points, distinct, k + 1, equals=distinct)
     index, distance = found.index[position, 1:], found.distance[position, 1:]
@@ -75,9 +80,9 @@ def sample(rows: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False))
 
 
-def chunks(rows: int, cells_per_row: int) -> Iterator[slice]:
+def chunks(rows: int, numbers_per_row: int) -> Iterator[slice]:
     """Runs of rows that are short enough for their temporary arrays to stay small."""
-    step = math.ceil(_CELLS_AT_ONCE / max(cells_per_row, 1))
+    step = math.ceil(_NUMBERS_AT_ONCE / max(numbers_per_row, 1))
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
@@ -97,32 +102,43 @@ class _AllPairs:
         return found
 
 
-class _Graph:
-    """USearch's HNSW graph (Malkov and Yashunin, 2018). It misses a few of the far neighbours."""
+class _Cells:
+    """Faiss's inverted file: the rows are clustered, and a query reads only the nearest clusters.
+
+    A query costs about the same however many rows there are. It misses some far neighbours.
+    """
 
     def __init__(self, points: np.ndarray, rows: np.ndarray) -> None:
-        from usearch.index import Index
-
         self.points, self.rows = points, rows
-        # Half the bits are plenty to tell wide rows apart, and halve the graph's memory.
-        dtype = "bf16" if points.shape[1] >= 64 else "f32"
-        self._index = Index(ndim=points.shape[1], metric="l2sq", dtype=dtype, expansion_add=64)
-        # Rows that come sorted by class make a worse graph, and threads a different one each time.
-        shuffled = np.random.default_rng(0).permutation(rows)
+        cells = math.ceil(min(len(rows) / _ROWS_IN_A_CELL, 4 * math.sqrt(len(rows))))
+        self._index = _faiss().index_factory(points.shape[1], f"IVF{cells},Flat")
+        self._index.nprobe = _CELLS_READ
+        # Faiss warns if it has fewer than 39 rows to place each cluster with.
+        self._index.train(points[np.random.default_rng(0).permutation(rows)[: 40 * cells]])
         for part in chunks(len(rows), points.shape[1]):
-            self._index.add(shuffled[part], points[shuffled[part]], threads=1)
+            self._index.add(points[rows[part]])
 
     def candidates(self, queries: np.ndarray, k: int) -> np.ndarray:
-        # USearch answers a single query in another form, so there are always at least two.
-        matches = self._index.search(np.concatenate([queries, queries[:1]]), k)
-        found = matches.keys[:-1].astype(np.int32)
-        if (short := matches.counts[:-1] < k).any():
+        positions = self._index.search(queries, k)[1]
+        found = self.rows[positions]
+        if (short := (positions < 0).any(1)).any():
             found[short] = _AllPairs(self.points, self.rows).candidates(queries[short], k)
         return found
 
 
+def _faiss() -> ModuleType:
+    # On macOS, Faiss and scikit-learn each bring an OpenMP, and threads from both crash.
+    if on_macos := sys.platform == "darwin":
+        os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
+    import faiss
+
+    if on_macos:
+        faiss.omp_set_num_threads(1)
+    return faiss
+
+
 def _nearest(
-    finder: _AllPairs | _Graph, queries: np.ndarray, rows: np.ndarray, k: int, equals: np.ndarray
+    finder: _AllPairs | _Cells, queries: np.ndarray, rows: np.ndarray, k: int, equals: np.ndarray
 ) -> Nearest:
     """The neighbours of ``queries[rows]``. A row named in ``equals`` always comes first."""
     index = np.empty((len(rows), k), np.int32)
@@ -130,7 +146,7 @@ def _nearest(
     for part in chunks(len(rows), max(queries.shape[1], k) * 4):
         asked, equal = queries[rows[part]], equals[part]
         found = finder.candidates(asked, k)
-        # Both finders round too coarsely to tell a copy from a near copy, so measure again.
+        # A matrix product rounds too coarsely to tell a copy from a near copy, so measure again.
         gaps = np.stack([_lengths(finder.points[column] - asked) for column in found.T], axis=1)
         missed = np.flatnonzero((equal >= 0) & (found != equal[:, None]).all(1))
         found[missed, gaps[missed].argmax(1)] = equal[missed]

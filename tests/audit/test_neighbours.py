@@ -7,10 +7,12 @@ from jaxnoise.audit import _neighbours
 from jaxnoise.audit._neighbours import search
 
 
-@pytest.fixture(params=["all pairs", "graph"])
+@pytest.fixture(params=["all pairs", "cells"])
 def finder(request, monkeypatch):
-    if request.param == "graph":
+    if request.param == "cells":
         monkeypatch.setattr(_neighbours, "LARGEST_EXACT_SEARCH", 0)
+        monkeypatch.setattr(_neighbours, "_ROWS_IN_A_CELL", 40)
+        monkeypatch.setattr(_neighbours, "_CELLS_READ", 10)
     return request.param
 
 
@@ -19,7 +21,7 @@ def cloud(rows, width, seed=0):
     return rng.normal(size=(rows, 6)) @ np.random.default_rng(9).normal(size=(6, width))
 
 
-@pytest.mark.parametrize("width", [6, 96])
+@pytest.mark.parametrize("width", [6, 45])
 def test_neighbours_are_scikit_learns(finder, width):
     x, test = cloud(800, width) + 1000, cloud(50, width, seed=1) + 1000
     near = search(x, 10, test=test)
@@ -29,7 +31,7 @@ def test_neighbours_are_scikit_learns(finder, width):
         (near, reference.kneighbors()),
         (near.test, reference.kneighbors(test)),
     ]:
-        assert (found.index == index).mean() > (0.97 if finder == "graph" else 0.999)
+        assert (found.index == index).mean() > (0.97 if finder == "cells" else 0.999)
         same = found.index == index
         np.testing.assert_allclose(found.distance[same], distance[same], rtol=1e-4)
 
@@ -51,9 +53,9 @@ def test_equal_rows_count_once(finder):
 
 
 def test_one_wild_row_leaves_the_others_alone(finder):
-    x = cloud(200, 8)
-    wild = search(np.vstack([x, np.full(8, 1e12)]), 5)
-    assert (wild.index[:200] == search(x, 5).index).mean() > 0.99
+    x = cloud(700, 40)
+    wild = search(np.vstack([x, np.full(40, 1e12)]), 5)
+    assert (wild.index[:700] == search(x, 5).index).mean() > 0.99
 
 
 def test_angles_are_taken_from_the_centre():
@@ -66,3 +68,11 @@ def test_angles_are_taken_from_the_centre():
 @pytest.mark.parametrize("rows", [1, 2, 5])
 def test_few_rows_have_fewer_neighbours(rows):
     assert search(cloud(rows, 3), 32).index.shape == (rows, rows - 1)
+
+
+def test_lists_are_full_even_if_the_cells_read_hold_too_few(monkeypatch):
+    x = cloud(400, 8)
+    exact = search(x, 300)
+    monkeypatch.setattr(_neighbours, "LARGEST_EXACT_SEARCH", 0)
+    monkeypatch.setattr(_neighbours, "_CELLS_READ", 1)
+    np.testing.assert_array_equal(search(x, 300).index, exact.index)
