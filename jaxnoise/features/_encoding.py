@@ -1,36 +1,125 @@
-"""From a data set as it was read to the inputs that a run trains on."""
+"""From a data set as it was read to the inputs that a run trains on.
+
+What is fitted to the training set is kept in its schema: the frozen network in ``backbone``, and
+the rest in ``encoding``, under these keys, each of which may be absent:
+
+    columns:  for a table, a list of rules (see ``_rule.py``), in the order of their inputs
+    array:    for a plain array, its ranges and its mended columns (see ``_arrays.py``)
+    cautions: what the user was warned of and should remember, as sentences
+"""
+
+import dataclasses
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxnoise._errors import InputError
 from jaxnoise.data import Dataset, Schema
+from jaxnoise.features._arrays import encode_array, fit_array, is_plain_array
+from jaxnoise.features._choice import image_encoder, text_encoder
 from jaxnoise.features._embed import embed, encoder_digest
+from jaxnoise.features._registry import load_encoder
+from jaxnoise.features._rule import Job
+from jaxnoise.features._tables import encode_table, encode_table_like, spans, stored_rules
 
-LARGEST_SMALL_IMAGE = 64
+
+class Block(NamedTuple):
+    """Some neighbouring inputs of an encoded data set, and what they were made from."""
+
+    name: str  # The table's column, or "".
+    kind: str  # "number", "category", "date", "embedding", "ngrams", or "array" if unknown.
+    span: slice
 
 
-def encode(train: Dataset, encoder: str | None = None, *, pixels_wanted: bool = False) -> Dataset:
+def encode(
+    train: Dataset,
+    encoder: str | None = None,
+    *,
+    pixels_wanted: bool = False,
+    progress: bool = True,
+) -> Dataset:
     """Encode a new run's training set. The result's schema says how, for ``encode_like``.
 
     Args:
         train: As ``data.load`` gave it.
         encoder: What the user asked for: a frozen network, or ``"none"``. None leaves it to us.
         pixels_wanted: Whether the user asked for a transform or a backdoor, which need pixels.
+        progress: Whether to say on stderr which network is at work, and how far it has come.
     """
-    if encoder is None:
-        # Photos are too large and too few to learn from scratch.
-        photos = train.is_images and train.inputs.dtype == np.uint8
-        large = photos and min(train.inputs.shape[1:3]) > LARGEST_SMALL_IMAGE
-        encoder = "resnet18" if large else "none"
-    return train if encoder == "none" else embed(train, encoder)
+    if train.schema.backbone is not None or train.schema.encoding is not None:
+        return _already_encoded(train, encoder)
+    job = Job(training=True, progress=progress)
+    encoding: dict[str, Any] = {}
+    inputs = train.inputs
+    # If the user has put other inputs in the data set, the schema no longer describes them.
+    as_read = inputs.shape[1:] == train.schema.shape
+    if train.is_images:
+        if backbone := image_encoder(train, encoder, pixels_wanted, job):
+            inputs, job.backbone = embed(train, backbone, progress=progress).inputs, backbone
+    elif as_read and train.schema.columns is not None and train.table is not None:
+        rules, inputs = encode_table(train, encoder, job)
+        encoding["columns"] = [rule.to_json() for rule in rules]
+    else:
+        text_encoder([], encoder, job)  # Refuses any that was asked for.
+        if as_read and train.schema.columns is None and is_plain_array(train):
+            encoding["array"] = fit_array(np.asarray(inputs), job)
+            inputs = encode_array(train, encoding["array"], job)
+    if said := job.say(_origin(train)):
+        encoding["cautions"] = said
+    schema = dataclasses.replace(train.schema, backbone=job.backbone, encoding=encoding or None)
+    return dataclasses.replace(train, inputs=inputs, schema=schema)
 
 
-def encode_like(dataset: Dataset, schema: Schema) -> Dataset:
+def encode_like(dataset: Dataset, schema: Schema, *, progress: bool = True) -> Dataset:
     """Encode data as the training set with this schema was, unless it already is."""
-    if schema.backbone is None or not dataset.is_images:
+    if (dataset.schema.backbone, dataset.schema.encoding) == (schema.backbone, schema.encoding):
         return dataset
-    return embed(dataset, schema.backbone)
+    job = Job(training=False, progress=progress, backbone=schema.backbone)
+    encoding, inputs = schema.encoding or {}, dataset.inputs
+    if "columns" in encoding:
+        inputs = encode_table_like(dataset, stored_rules(encoding["columns"]), job)
+    elif "array" in encoding:
+        inputs = encode_array(dataset, encoding["array"], job)
+    elif schema.backbone is not None and dataset.is_images:
+        inputs = embed(dataset, schema.backbone, progress=progress).inputs
+    elif not encoding:
+        return dataset
+    job.say(_origin(dataset))
+    return dataclasses.replace(dataset, inputs=inputs, schema=schema)
 
 
 def weights_digest(schema: Schema) -> str | None:
     """Identifies the weights of the schema's frozen network, if it has one."""
     return None if schema.backbone is None else encoder_digest(schema.backbone)
+
+
+def cautions(schema: Schema) -> list[str]:
+    """What ``encode`` warned of that bears on the results."""
+    return list((schema.encoding or {}).get("cautions", ()))
+
+
+def blocks(dataset: Dataset) -> list[Block]:
+    """What the inputs of an encoded data set are, from the first to the last."""
+    schema = dataset.schema
+    if "columns" not in (encoding := schema.encoding or {}):
+        kind = "array" if schema.backbone is None else "embedding"
+        return [Block("", kind, slice(0, dataset.inputs.shape[1]))]
+    rules = stored_rules(encoding["columns"])
+    return [
+        Block(rule.name, "embedding" if rule.kind in ("text", "list") else rule.kind, span)
+        for rule, span in zip(rules, spans(rules), strict=True)
+    ]
+
+
+def _already_encoded(train: Dataset, asked: str | None) -> Dataset:
+    backbone = train.schema.backbone
+    if asked not in (None, "none") and load_encoder(asked).name != backbone:
+        raise InputError(
+            f"the Dataset is already encoded, by {backbone or 'no network'} and not by {asked}; "
+            "give it as data.load returned it"
+        )
+    return train
+
+
+def _origin(dataset: Dataset) -> str:
+    return dataset.name or "the inputs" if dataset.table is None else dataset.table.origin

@@ -1,0 +1,103 @@
+"""Which frozen network encodes the images or the text of a new run."""
+
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+
+from jaxnoise import _platform
+from jaxnoise._errors import InputError
+from jaxnoise._messages import counted
+from jaxnoise.data import Dataset
+from jaxnoise.features._embed import seconds_to_embed
+from jaxnoise.features._registry import WeightsUnavailable, kind_of, load_encoder
+from jaxnoise.features._rule import Job, Topic
+
+SMALLEST_SIDE = 16  # Below this, a picture holds too little for a network made for photos.
+LARGEST_SMALL_IMAGE = 64
+MOST_FOR_DINOV2_ON_CPU = 20_000
+_SAMPLED = 32
+
+NO_WEIGHTS = Topic("the weights of {} could not be downloaded, so the results may be weaker")
+WHY_NO_WEIGHTS = Topic("{}", is_caution=False)
+
+
+def image_encoder(train: Dataset, asked: str | None, pixels_wanted: bool, job: Job) -> str | None:
+    """The name of the network, or None if the run is to learn from the pixels."""
+    if asked is not None:
+        name = None if asked == "none" else _fitting(asked, "images")
+    else:
+        side = min(train.inputs.shape[1:3])
+        large = side > LARGEST_SMALL_IMAGE
+        # Photos are too large and too few to learn from scratch.
+        name = "resnet18" if large and train.inputs.dtype == np.uint8 else None
+        if side >= SMALLEST_SIDE and (large or not pixels_wanted) and _is_in_colour(train):
+            too_slow = len(train) > MOST_FOR_DINOV2_ON_CPU and _platform.current().on_cpu
+            best = "resnet18" if too_slow else "dinov2"
+            name = best if best == name or _can_be_had(best, job) else name
+    if name is not None and job.progress:
+        other = "resnet18 is faster" if name == "dinov2" else "dinov2 is slower and often better"
+        advice = f"--encoder {other}, and --encoder none learns from the pixels"
+        _announce(train, "image", name, advice if asked is None else None)
+    return name
+
+
+def text_encoder(texts: Sequence[str], asked: str | None, job: Job) -> str | None:
+    """The name of the network, or None if there is no text, or no network for it."""
+    if asked == "none" or (asked is None and not (texts and _can_be_had("minilm", job))):
+        return None
+    if not texts:
+        raise InputError(
+            f"the encoder {asked} has nothing to read: the data has no images and no column of "
+            "free text; leave --encoder out"
+        )
+    name = _fitting(asked or "minilm", "text")
+    if job.progress:
+        advice = "--encoder multilingual reads other languages, and --encoder none counts words"
+        _announce(texts, "text", name, advice if asked is None else None)
+    return name
+
+
+def _fitting(asked: str, kind: str) -> str:
+    if (reads := kind_of(asked)) != kind:
+        usual = "dinov2" if kind == "images" else "minilm"
+        raise InputError(f"the encoder {asked} reads {reads}, but the data is {kind}; try {usual}")
+    return load_encoder(asked).name
+
+
+def _can_be_had(name: str, job: Job) -> bool:
+    try:
+        load_encoder(name)
+    except WeightsUnavailable as error:
+        job.note(WHY_NO_WEIGHTS, str(error))
+        job.note(NO_WEIGHTS, name)
+        return False
+    return True
+
+
+def _is_in_colour(train: Dataset) -> bool:
+    """Grey pictures are often saved with three equal channels."""
+    images = train.inputs
+    if images.shape[-1] < 3:
+        return False
+    is_float = isinstance(images, np.ndarray) and images.dtype != np.uint8
+    if is_float and not 0 <= np.min(images) <= np.max(images) <= 1:  # Their scale is unknown.
+        return False
+    sample = (images[row] for row in range(0, len(images), 1 + len(images) // _SAMPLED))
+    return any((image[..., 1:3] != image[..., :1]).any() for image in sample)
+
+
+def _announce(examples: Dataset | Sequence[str], noun: str, name: str, advice: str | None) -> None:
+    seconds = seconds_to_embed(examples, name)
+    line = f"Encoding {counted(len(examples), noun)} with {name}, which takes {_roughly(seconds)}"
+    print(f"{line}; {advice}" if advice else line, file=sys.stderr)
+
+
+def _roughly(seconds: float) -> str:
+    if seconds < 10:
+        return "a few seconds"
+    if seconds < 55:
+        return f"about {round(seconds, -1):.0f} seconds"
+    if seconds < 2 * 3600:
+        return f"about {counted(round(seconds / 60), 'minute')}"
+    return f"about {seconds / 3600:.0f} hours"

@@ -1,0 +1,131 @@
+"""A table's inputs: each column gets the rule of its kind, and their results lie side by side."""
+
+from typing import Any
+
+import numpy as np
+
+from jaxnoise._errors import InputError
+from jaxnoise._messages import listed
+from jaxnoise.data import Dataset
+from jaxnoise.data._internal import MISSING, Numbers, Table
+from jaxnoise.features._category_rule import Category, has_too_many_values
+from jaxnoise.features._choice import text_encoder
+from jaxnoise.features._date_rule import Date
+from jaxnoise.features._giveaways import note_giveaway
+from jaxnoise.features._identifiers import is_identifier, is_named_as_a_code
+from jaxnoise.features._list_rule import Embedding
+from jaxnoise.features._number_rule import Number
+from jaxnoise.features._rule import Cells, Job, Rule, Topic
+from jaxnoise.features._text_rule import Ngrams, Text, fit_text, is_free_text
+
+RULES = {rule.kind: rule for rule in (Number, Category, Date, Embedding, Text, Ngrams)}
+
+EMPTY_COLUMNS = Topic("left out as empty: {}", is_caution=False)
+IDENTIFIERS = Topic("left out as identifiers, which say nothing about new rows: {}")
+TEXT_LEFT_OUT = Topic("the text in {} is left out; --encoder none would use its words")
+
+
+def encode_table(train: Dataset, asked: str | None, job: Job) -> tuple[list[Rule], np.ndarray]:
+    """The rules for a training table, and its inputs. Sets the job's backbone if there is text."""
+    assert train.table is not None
+    columns = _columns(train.table, train, job)
+    kinds = {cells: _kind(cells) for cells in columns}
+    if train.table.from_list:
+        kinds = dict.fromkeys(columns, Text)
+    elif all(isinstance(kind, Topic) for kind in kinds.values()):
+        # With nothing else to go by, web addresses or part numbers may well tell the class.
+        kinds |= {c: Text for c in columns if kinds[c] is IDENTIFIERS and not is_identifier(c)}
+
+    texts = [cells for cells in columns if kinds[cells] is Text]
+    job.backbone = text_encoder([text for cells in texts for text in cells.texts], asked, job)
+    if job.backbone is None and asked is None and train.schema.columns:
+        # Without the weights, a table that has other columns is read as data.load reads it.
+        kinds |= {c: TEXT_LEFT_OUT if has_too_many_values(c) else Category.fit(c) for c in texts}
+        if all(isinstance(kind, Topic) for kind in kinds.values()):
+            kinds |= dict.fromkeys(texts, Text)
+
+    rules: list[Rule] = []
+    for cells, kind in kinds.items():
+        if isinstance(kind, Topic):
+            cells.note(kind)
+        else:
+            rules += [kind] if isinstance(kind, Rule) else fit_text(cells)
+    if not rules:
+        raise InputError(
+            f"{train.table.origin} has no feature columns, only empty ones and identifiers: "
+            f"{listed([repr(cells.name) for cells in columns])}; add numbers, categories or text"
+        )
+    inputs = _side_by_side(rules, columns)
+    if train.labels is not None and len({rule.name for rule in rules}) > 1:
+        _note_giveaways(rules, columns, inputs, train.labels)
+    return rules, inputs
+
+
+def encode_table_like(dataset: Dataset, rules: list[Rule], job: Job) -> np.ndarray:
+    names = list(dict.fromkeys(rule.name for rule in rules))
+    if dataset.table is None:
+        wanted = listed([repr(name) for name in names])
+        raise InputError(f"the inputs are not a table; give one with the columns {wanted}")
+    return _side_by_side(rules, _columns(dataset.table.select(names), dataset, job))
+
+
+def stored_rules(stored: list[dict[str, Any]]) -> list[Rule]:
+    try:
+        return [RULES[rule["kind"]].from_json(rule) for rule in stored]
+    except (KeyError, TypeError) as error:
+        raise InputError(
+            f"the run's columns are stored in a way that this version cannot read ({error}); "
+            "upgrade jaxnoise"
+        ) from None
+
+
+def spans(rules: list[Rule]) -> list[slice]:
+    """Where each rule's inputs lie."""
+    ends = np.cumsum([rule.width for rule in rules]).tolist()
+    return [slice(end - rule.width, end) for rule, end in zip(rules, ends, strict=True)]
+
+
+def _kind(cells: Cells) -> Rule | type[Text] | Topic:
+    """The first that fits: a column's rule, or why it is left out. Text waits for its encoder."""
+    if embedding := Embedding.fit(cells):
+        return embedding
+    if np.isnan(cells.numbers()).all() and cells.counts.keys() <= MISSING:
+        return EMPTY_COLUMNS
+    if is_identifier(cells):
+        return IDENTIFIERS
+    if is_named_as_a_code(cells):
+        return Category.fit(cells)
+    if number := Date.fit(cells) or Number.fit(cells):
+        return number
+    if is_free_text(cells):
+        return Text
+    return IDENTIFIERS if has_too_many_values(cells) else Category.fit(cells)
+
+
+def _columns(table: Table, dataset: Dataset, job: Job) -> list[Cells]:
+    reader = Numbers(table)
+    return [Cells(name, raw, dataset.ids, job, reader) for name, raw in table.columns.items()]
+
+
+def _side_by_side(rules: list[Rule], columns: list[Cells]) -> np.ndarray:
+    named = {cells.name: cells for cells in columns}
+    inputs = np.empty((len(columns[0].raw), sum(rule.width for rule in rules)), np.float32)
+    for rule, span in zip(rules, spans(rules), strict=True):
+        inputs[:, span] = rule.apply(named[rule.name])
+    return inputs
+
+
+def _note_giveaways(
+    rules: list[Rule], columns: list[Cells], inputs: np.ndarray, labels: np.ndarray
+) -> None:
+    named = {cells.name: cells for cells in columns}
+    for rule, span in zip(rules, spans(rules), strict=True):
+        cells = named[rule.name]
+        if isinstance(rule, Number):
+            empty = inputs[:, span.start + 1] if rule.marks_empty else 0
+            # Empty cells sort after all others, so that emptiness may give the label away too.
+            note_giveaway(cells, inputs[:, span.start] + 1000 * empty, labels, ordered=True)
+        elif not isinstance(rule, Embedding):
+            position = {text: i for i, text in enumerate(cells.counts)}
+            codes = np.array([position.get(text, -1) for text in cells.folded])
+            note_giveaway(cells, codes, labels, ordered=False)
