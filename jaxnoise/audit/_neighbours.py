@@ -16,6 +16,7 @@ _NUMBERS_AT_ONCE = 2**21
 _SAMPLE_ROWS = 4096
 _ROWS_IN_A_CELL = 100
 _CELLS_READ = 32
+_CLUSTERING_ROUNDS = 5
 
 
 class Nearest(NamedTuple):
@@ -63,7 +64,9 @@ def search(
     k = min(k, len(distinct) - 1)
     finder = (_AllPairs if len(distinct) <= LARGEST_EXACT_SEARCH else _Cells)(points, distinct)
 
-    found = _nearest(finder, points, distinct, k + 1, equals=distinct)
+    asked = distinct[finder.order]
+    found = _nearest(finder, points, asked, k + 1, equals=asked)
+    position = np.argsort(finder.order)[position]
     index, distance = found.index[position, 1:], found.distance[position, 1:]
     if test is None:
         return Neighbours(index, distance, first, points)
@@ -89,6 +92,7 @@ def chunks(rows: int, numbers_per_row: int) -> Iterator[slice]:
 class _AllPairs:
     def __init__(self, points: np.ndarray, rows: np.ndarray) -> None:
         self.points, self.rows = points, rows
+        self.order = np.arange(len(rows))
         self._targets = points if len(rows) == len(points) else points[rows]
         self._half_squares = np.einsum("nd,nd->n", self._targets, self._targets) / 2
 
@@ -112,11 +116,15 @@ class _Cells:
         self.points, self.rows = points, rows
         cells = math.ceil(min(len(rows) / _ROWS_IN_A_CELL, 4 * math.sqrt(len(rows))))
         self._index = _faiss().index_factory(points.shape[1], f"IVF{cells},Flat")
-        self._index.nprobe = _CELLS_READ
+        self._index.nprobe, self._index.cp.niter = _CELLS_READ, _CLUSTERING_ROUNDS
         # Faiss warns if it has fewer than 39 rows to place each cluster with.
         self._index.train(points[np.random.default_rng(0).permutation(rows)[: 40 * cells]])
+        home = np.empty(len(rows), np.int64)
         for part in chunks(len(rows), points.shape[1]):
             self._index.add(points[rows[part]])
+            home[part] = self._index.quantizer.search(points[rows[part]], 1)[1][:, 0]
+        # Asked for in this order, rows read clusters that are still in the processor's cache.
+        self.order = np.argsort(home, kind="stable")
 
     def candidates(self, queries: np.ndarray, k: int) -> np.ndarray:
         positions = self._index.search(queries, k)[1]
