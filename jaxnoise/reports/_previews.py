@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from jaxnoise.data._internal import original_path, whole_picture
+
 if TYPE_CHECKING:
     from PIL import Image
 
@@ -27,6 +29,8 @@ ROWS_IN_A_CHUNK = 64
 # These keep a page to tens of megabytes. The spare ones are for examples that no view lists.
 MAX_PIXELS, SPARE_PIXELS = 2**26, 2**23
 MAX_CHARACTERS, SPARE_CHARACTERS = 2**25, 2**23
+# A longer vector is an embedding, whose numbers tell a reader nothing.
+MAX_FEATURES = 256
 _WORDS_IN_PROSE = 4
 
 
@@ -66,7 +70,7 @@ def previews(data: Dataset, rows: np.ndarray, needed: int, wanted: int, page: Pa
     found = Previews()
     if not len(rows):
         return found
-    if not data.is_images or data.table is not None:
+    if not data.is_images or data._shown is not None:  # Photos may be listed in a table.
         found = _with_cells(found, data, rows, needed)
     if data.is_images:
         found = _with_pictures(found, data, rows, needed, wanted)
@@ -90,8 +94,7 @@ def _with_pictures(
         if is_small:
             # A small picture is enlarged on the page, and its artefacts with it.
             return _webp(_sheet([data.picture(row, side) for row in group], size), quality=85)
-        largest = size if data.schema.image_size else min(size, side)
-        return _webp(data.picture(group[0], largest).convert("RGB"), quality=70)
+        return _webp(whole_picture(data, group[0], size).convert("RGB"), quality=70)
 
     groups = np.split(rows[:count], range(across**2, count, across**2))
     with ThreadPoolExecutor() as pool:
@@ -117,16 +120,19 @@ def _webp(picture: Image.Image, quality: int) -> str:
 
 def _originals(data: Dataset, rows: np.ndarray, page: Path) -> list[str] | None:
     """Addresses relative to the page, which survive moving both and name no home folder."""
-    if data.file(rows[0]) is None:
+    # A browser would show the file without the scaling that its deep pixels need.
+    if original_path(data, rows[0]) is None or data.schema.pixel_range is not None:
         return None
     folder = page.absolute().parent
 
-    def address(file: Path) -> str:
+    def address(file: Path | None) -> str:
+        if file is None:
+            return ""
         if file.drive != folder.drive:
             return file.as_uri()
         return urllib.parse.quote(os.fsencode(Path(os.path.relpath(file, folder)).as_posix()))
 
-    return [address(data.file(row).absolute()) for row in rows.tolist()]
+    return [address(original_path(data, row)) for row in rows.tolist()]
 
 
 def _with_cells(found: Previews, data: Dataset, rows: np.ndarray, needed: int) -> Previews:
@@ -134,7 +140,7 @@ def _with_cells(found: Previews, data: Dataset, rows: np.ndarray, needed: int) -
     for start in range(0, len(rows), ROWS_IN_A_CHUNK):
         if size >= (MAX_CHARACTERS if start < needed else SPARE_CHARACTERS):
             break
-        columns, cells = data.cells(rows[start : start + ROWS_IN_A_CHUNK])
+        columns, cells = _cells(data, rows[start : start + ROWS_IN_A_CHUNK])
         chunks.append(cells)
         size += sum(len('"","'.join(row)) for row in cells)
     words = [len(" ".join(column).split()) / len(column) for column in zip(*chunks[0], strict=True)]
@@ -146,3 +152,12 @@ def _with_cells(found: Previews, data: Dataset, rows: np.ndarray, needed: int) -
         prose=int(np.argmax(words)) if has_prose else None,
         chunks=tuple(chunks),
     )
+
+
+def _cells(data: Dataset, rows: np.ndarray) -> tuple[list[str], list[list[str]]]:
+    width = math.prod(data.inputs.shape[1:])
+    if data.table is not None or data.is_images or width > MAX_FEATURES:
+        return data.cells(rows)
+    form = ".6g" if data.inputs.dtype.kind == "f" else "d"
+    vectors = np.reshape(data.inputs[rows], (len(rows), width)).tolist()
+    return [f"x{i}" for i in range(width)], [[format(x, form) for x in row] for row in vectors]
