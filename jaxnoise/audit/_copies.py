@@ -6,7 +6,8 @@ Nothing here knows what the features measure. A row's copies are the rows that a
 - too close for chance, given how many dimensions the data fills, and
 - too close for chance, given how often each column's values recur.
 
-The last is what spares a table of a few categories, in which equal rows are natural.
+The step in distance from a row's copies to its other neighbours is called its gap. The third
+condition is what spares a table of a few categories, in which equal rows are natural.
 """
 
 import math
@@ -17,7 +18,7 @@ import numpy as np
 from jaxnoise.audit._neighbours import Nearest, Neighbours, chunks, sample
 
 NEARER = 0.5
-# The share of the rows called copies that may be coincidences.
+# The share of the rows called copies that chance alone is allowed to explain.
 FALSE_DISCOVERY_RATE = 0.01
 # Rows that recur this often on average, as a shop's details do in its sales, are not copies.
 REPEATS_OF_A_VALUE = 12
@@ -73,7 +74,9 @@ def _joined(groups: np.ndarray, first: np.ndarray) -> np.ndarray:
     Groups join only while the result stays small: a blank image in every patient's file must not
     make one patient of them all.
     """
-    _, starts, groups, sizes = np.unique(groups, True, True, True)
+    _, starts, groups, sizes = np.unique(
+        groups, return_index=True, return_inverse=True, return_counts=True
+    )
     size, leader = sizes.tolist(), list(range(len(sizes)))
     largest = max(len(groups) // 10, 2 * max(size))
 
@@ -95,6 +98,7 @@ def _joined(groups: np.ndarray, first: np.ndarray) -> np.ndarray:
 
 
 def _in_one_search(near: Neighbours, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first of each training row's group, and the row that each test row copies."""
     count, tests = len(labels), 0 if near.test is None else len(near.test.index)
     distinct = len(near.distinct)
     if count >= distinct * min(distinct, REPEATS_OF_A_VALUE) or distinct < 3:

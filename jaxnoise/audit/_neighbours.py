@@ -20,7 +20,8 @@ _CLUSTERING_ROUNDS = 5
 
 
 class Nearest(NamedTuple):
-    index: np.ndarray  # int32 [rows, k]: training rows, the nearest first.
+    # Training rows, the nearest first.
+    index: np.ndarray  # type: ignore[assignment]  # int32 [rows, k]
     distance: np.ndarray  # float32 [rows, k]
 
 
@@ -30,7 +31,7 @@ class Neighbours(NamedTuple):
     A list names only the first of several equal rows, and no training row's list has its equals.
     """
 
-    index: np.ndarray  # int32 [N, k], the nearest first.
+    index: np.ndarray  # type: ignore[assignment]  # int32 [N, k], the nearest first.
     distance: np.ndarray  # float32 [N, k]
     first: np.ndarray  # int32 [N]: the first row that equals this one, which is mostly itself.
     points: np.ndarray  # float32 [N, D]: what the distances were measured between.
