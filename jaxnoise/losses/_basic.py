@@ -348,6 +348,7 @@ def js(
     """
     examples = LossInputs(logits, labels, axis, where)
     log_p_y, log_rest = examples.log_p_y(), jnp.log1p(-jnp.asarray(pi))
+    log_p_y = jnp.maximum(log_p_y, -1e30)  # So that p * log p is 0 at p = 0.
     log_m = jnp.logaddexp(jnp.log(pi), log_rest + log_p_y)
     divergence = -jnp.exp(log_m) * log_m / (1 - pi) + jnp.exp(log_p_y) * log_p_y
     return examples.finish(complement(log_p_y) - divergence / log_rest)

@@ -32,12 +32,13 @@ class LossInputs:
             logits = jnp.where(self.kept[..., None], logits, 0)
             labels = jnp.where(self.kept[..., None], labels, 0)
         self.logits, self._given = logits, labels
+        self.ruled_out = logits == -jnp.inf  # How users mask a class.
         self.labels = labels if self.soft else jnp.clip(labels, 0, self.num_classes - 1)
 
     def at_label(self, per_class: jax.Array) -> jax.Array:
-        """``[..., K]`` to ``[..., 1]`` for integer labels; unchanged for soft ones."""
+        """``[..., K]`` to ``[..., 1]`` for integer labels; all K for soft ones."""
         if self.soft:
-            return per_class
+            return jnp.where(self.ruled_out & (self.labels == 0), 0, per_class)
         # A select fuses with the softmax; a gather would need a scatter in the gradient.
         named = jnp.arange(self.num_classes) == self.labels
         return jnp.where(named, per_class, 0).sum(-1, keepdims=True)

@@ -1,5 +1,7 @@
 """Powers and norms that stay finite, in value and gradient, at any logits."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
@@ -27,8 +29,11 @@ def focal(log_p: jax.Array, gamma: ArrayLike) -> jax.Array:
     return -jnp.power(jax.lax.stop_gradient(complement(log_p)), gamma) * log_p
 
 
-def norm(logits: jax.Array, at_zero: float) -> jax.Array:
-    """Each row's length, ``[..., 1]``; ``at_zero`` where it has none, and so no gradient."""
-    squared = jnp.square(logits).sum(-1, keepdims=True)
-    zero = squared < TINY**2
-    return jnp.where(zero, at_zero, jnp.sqrt(jnp.where(zero, 1, squared)))
+def rescaled(logits: jax.Array, divisor: Callable[[jax.Array], jax.Array]) -> jax.Array:
+    """Each row over ``divisor(its length)``. A class at -inf adds no length, and stays there."""
+    ruled_out = logits == -jnp.inf
+    finite = jnp.where(ruled_out, 0, logits)
+    squared = jnp.square(finite).sum(-1, keepdims=True)
+    zero = squared < TINY**2  # The root has no gradient there.
+    length = jnp.where(zero, 0, jnp.sqrt(jnp.where(zero, 1, squared)))
+    return jnp.where(ruled_out, -jnp.inf, finite / divisor(length))

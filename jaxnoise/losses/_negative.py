@@ -114,7 +114,7 @@ def nnce(
     """
     examples = LossInputs(logits, labels, axis, where)
     lowest = jnp.log(floor)
-    return examples.finish(1 - share(examples, jnp.maximum(examples.log_p(), lowest) - lowest))
+    return examples.finish(1 - share(examples, jnp.maximum(examples.log_p(), lowest) - lowest, 0))
 
 
 def nnfl(
@@ -151,7 +151,7 @@ def nnfl(
     lowest = jnp.log(floor)
     largest = -jnp.power(1 - floor, gamma) * lowest
     below = largest - focal(jnp.maximum(examples.log_p(), lowest), gamma)
-    return examples.finish(1 - share(examples, below))
+    return examples.finish(1 - share(examples, below, 0))
 
 
 def anl_ce(
@@ -267,6 +267,7 @@ def anl_entropy_reg(
     kept = jnp.ones(examples.shape, bool) if examples.kept is None else examples.kept
     kept = (kept | ~kept.any()).reshape(-1, 1)  # With nothing kept, any finite value will do.
     log_p = jnp.where(kept, examples.log_p().reshape(-1, examples.num_classes), -jnp.inf)
+    log_p = jnp.maximum(log_p, -1e30)  # A class that is ruled out in every row.
     log_m = jax.nn.log_softmax(jax.nn.logsumexp(log_p, 0))
     value = math.log(examples.num_classes) + (jnp.exp(log_m) * log_m).sum()
     return examples.finish(jnp.broadcast_to(value, examples.labels.shape))

@@ -1,15 +1,21 @@
 """Losses divided by their sum over all labels, which makes them symmetric."""
 
 import jax
+import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxnoise.losses._inputs import LossInputs
 from jaxnoise.losses._math import box_cox, complement, focal
 
 
-def share(examples: LossInputs, per_class: jax.Array) -> jax.Array:
+def share(examples: LossInputs, per_class: jax.Array, at_ruled_out: int = 1) -> jax.Array:
     """The label's part of the sum over classes."""
-    return examples.at_label(per_class) / per_class.sum(-1, keepdims=True)
+    possible = ~examples.ruled_out
+    alone = possible.sum(-1, keepdims=True) == 1  # Its share is 1, even of nothing.
+    per_class = jnp.where(possible, jnp.where(alone, 1, per_class), 0)
+    total = per_class.sum(-1, keepdims=True)
+    # A label on a class that is ruled out costs the most that a label can.
+    return examples.at_label(jnp.where(possible, per_class, at_ruled_out * total)) / total
 
 
 def nce(

@@ -9,13 +9,12 @@ from jax.typing import ArrayLike
 
 from jaxnoise._errors import InputError
 from jaxnoise.losses._inputs import LossInputs
-from jaxnoise.losses._math import box_cox, complement, focal, norm
+from jaxnoise.losses._math import box_cox, complement, focal, rescaled
 
 
 def clip_logits(logits: jax.Array, tau: ArrayLike) -> jax.Array:
     """Rows longer than ``tau`` get length ``1 / tau``: a jump, as in the authors' code."""
-    length = norm(logits, at_zero=0.0) + 1e-7
-    return logits / jnp.where(length > tau, length * tau, 1)
+    return rescaled(logits, lambda length: jnp.where(length + 1e-7 > tau, (length + 1e-7) * tau, 1))
 
 
 def _log_epsilon_softmax(examples: LossInputs, m: ArrayLike, floor: ArrayLike) -> jax.Array:
@@ -119,9 +118,10 @@ def ce_sr(
     examples = LossInputs(logits, labels, axis, where)
     scores = examples.logits
     if normalize:
-        scores = scores / norm(scores, at_zero=1.0)
+        scores = rescaled(scores, lambda length: jnp.where(length == 0, 1, length))
     log_s = jax.nn.log_softmax(scores / tau)
-    penalty = jnp.exp(jnp.maximum(log_s, jnp.log(floor)) * p).sum(-1, keepdims=True)
+    powers = jnp.exp(jnp.maximum(log_s, jnp.log(floor)) * p)
+    penalty = powers.sum(-1, keepdims=True, where=~examples.ruled_out)
     return examples.finish(penalty * weight - examples.at_label(log_s))
 
 

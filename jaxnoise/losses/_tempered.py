@@ -61,9 +61,10 @@ def btl(
 
 def _log_tempered_softmax(logits: jax.Array, t: ArrayLike, iters: int, analytic: bool) -> jax.Array:
     def log_sum(scores: jax.Array) -> jax.Array:
-        return jax.nn.logsumexp(_log_exp_t(scores, t), -1, keepdims=True)
+        return jax.nn.logsumexp(_log_exp_t(scores, t), -1, keepdims=True, where=possible)
 
-    shifted = logits - logits.max(-1, keepdims=True)
+    possible = logits != -jnp.inf
+    shifted = jnp.where(possible, logits - logits.max(-1, keepdims=True), 0)
     fixed = jax.lax.stop_gradient(shifted) if analytic else shifted
     log_total = jax.lax.fori_loop(
         0, iters, lambda _, last: log_sum(fixed * jnp.exp(last * (1 - t))), log_sum(fixed)
@@ -71,9 +72,11 @@ def _log_tempered_softmax(logits: jax.Array, t: ArrayLike, iters: int, analytic:
     offset = box_cox(-log_total, 1 - t)
     if analytic:
         # Adds 0, with the exact normalizer's gradient: the distribution proportional to r**t.
-        escort = jax.lax.stop_gradient(jax.nn.softmax(_log_exp_t(fixed + offset, t) * t))
+        escort = jax.lax.stop_gradient(
+            jax.nn.softmax(_log_exp_t(fixed + offset, t) * t, where=possible)
+        )
         offset -= (escort * (shifted - fixed)).sum(-1, keepdims=True)
-    return _log_exp_t(shifted + offset, t)
+    return jnp.where(possible, _log_exp_t(shifted + offset, t), -jnp.inf)
 
 
 def _log_exp_t(x: jax.Array, t: ArrayLike) -> jax.Array:

@@ -65,6 +65,8 @@ def integer_cases():
             KEPT,
         ),
         "outside": (LOGITS, np.where(KEPT, LABELS, [[0, -1, K], [-K, 0, 255]]), ALL),
+        "ruled out": (np.where(np.arange(K) == K - 1, -np.inf, LOGITS), LABELS % (K - 1), ALL),
+        "one left": (np.where(np.arange(K) == LABELS[..., None], LOGITS, -np.inf), LABELS, ALL),
         **{k: (LOGITS, np.full((2, 3), k), ALL) for k in range(K)},
     }
     stacked = [np.stack(part) for part in zip(*scenarios.values(), strict=True)]
@@ -143,9 +145,25 @@ def test_narrow_labels_reach_every_class():
     )
 
 
-def test_a_ruled_out_class_does_not_spoil_soft_labels():
-    value = jax.jit(losses.ce)(np.array([0, 0, -np.inf]), np.array([0.5, 0.5, 0]))
-    assert_close(value, np.log(2))
+@every_loss
+@pytest.mark.parametrize("case", ["ruled out", "one left"])
+def test_a_class_at_minus_infinity_leaves_values_and_gradients_finite(name, case):
+    assert all(np.isfinite(part).all() for part in integer_cases()[name][case])
+
+
+@pytest.mark.slow
+def test_a_class_at_minus_infinity_is_as_good_as_absent():
+    def without_and_with(loss):
+        wider = [np.pad(a, [(0, 0), (0, 0), (0, 1)], constant_values=v) for a, v in ends]
+        return values_and_gradient(loss, LOGITS, SOFT), values_and_gradient(loss, *wider)
+
+    ends = (LOGITS, -np.inf), (SOFT, 0)
+    has_k_in_its_formula = ("nmae", "nrce", "amse", "jal", "dal", "nlnl", "anl_ent", "weighted")
+    for name, (absent, (values, gradient)) in for_every_loss(without_and_with).items():
+        assert np.isfinite(values).all() and np.isfinite(gradient).all(), name
+        if not name.startswith(has_k_in_its_formula):
+            assert_close(values, absent[0], err_msg=name)
+            assert_close(gradient[..., :K], absent[1], err_msg=name)
 
 
 def test_the_batch_term_ignores_masked_rows():
