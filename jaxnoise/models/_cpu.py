@@ -1,7 +1,7 @@
 """Convolution and pooling with gradients that XLA:CPU runs fast, inside loops too.
 
 Its own kernel gradient reaches a fifth of the machine's rate, and far less in a loop body. Here
-every gradient is a forward convolution or a matrix product. Forward-mode autodiff is given up.
+every gradient is a forward convolution or a matrix product.
 """
 
 import functools
@@ -13,6 +13,7 @@ from jax import lax
 
 from jaxnoise.models import _winograd
 from jaxnoise.models._chunks import over_chunks
+from jaxnoise.models._linear import linear
 
 barrier = lax.optimization_barrier  # Stops XLA from fusing its way back to the slow form.
 LAYOUT = ("NHWC", "HWIO", "NHWC")
@@ -25,21 +26,30 @@ def conv(x: jax.Array, kernel: jax.Array, stride: int, padding: int) -> jax.Arra
     return _conv(x, kernel + jnp.zeros_like(x, shape=()), stride, padding)
 
 
-@functools.partial(jax.custom_vjp, nondiff_argnums=(2, 3))
+@functools.partial(jax.custom_jvp, nondiff_argnums=(2, 3))
 def _conv(x: jax.Array, kernel: jax.Array, stride: int, padding: int) -> jax.Array:
     if _winograd.pays(x, kernel, stride, padding):
         return _winograd.conv(x, kernel, padding)
     if len(kernel) == 1:
         x = _windows(x, 1, stride, padding)[0]
         return (_rows(x) @ kernel[0, 0]).reshape(*x.shape[:3], -1)
+    return stock_conv(x, kernel, stride, padding)
+
+
+def stock_conv(x: jax.Array, kernel: jax.Array, stride: int, padding: int) -> jax.Array:
     pads = [(padding, padding)] * 2
     return lax.conv_general_dilated(x, kernel, (stride, stride), pads, dimension_numbers=LAYOUT)
 
 
-def _conv_forward(
-    x: jax.Array, kernel: jax.Array, stride: int, padding: int
-) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
-    return _conv(x, kernel, stride, padding), (x, kernel)
+@_conv.defjvp
+def _conv_jvp(stride: int, padding: int, primals: tuple, tangents: tuple) -> tuple:
+    def forward(saved: tuple, d_x: jax.Array, d_kernel: jax.Array) -> jax.Array:
+        convolve = functools.partial(stock_conv, stride=stride, padding=padding)
+        return convolve(d_x, saved[1]) + convolve(saved[0], d_kernel)
+
+    y = _conv(*primals, stride, padding)
+    backward = functools.partial(_conv_backward, stride, padding)
+    return y, linear(forward, backward, y, primals, tangents)
 
 
 def _conv_backward(
@@ -55,9 +65,6 @@ def _conv_backward(
 
     d_kernel, _ = over_chunks(step, CHUNK_PIXELS // (g.shape[1] * g.shape[2]), x, g)
     return _input_gradient(x, kernel, g, stride, padding), d_kernel
-
-
-_conv.defvjp(_conv_forward, _conv_backward)
 
 
 def _input_gradient(
@@ -95,19 +102,24 @@ def _kernel_gradient(x: jax.Array, g: jax.Array, size: int, stride: int, padding
     return taps.reshape(3, channels, 3, -1).swapaxes(1, 2)
 
 
-@functools.partial(jax.custom_vjp, nondiff_argnums=(1, 2))
+@functools.partial(jax.custom_jvp, nondiff_argnums=(1, 2))
 def max_pool(x: jax.Array, size: int, padding: int) -> jax.Array:
     """With stride 2. The first of equal values gets the gradient, as in the stock pool."""
     return functools.reduce(jnp.maximum, _windows(x, size, 2, padding, -jnp.inf))
 
 
-def _max_pool_forward(x: jax.Array, size: int, padding: int) -> tuple[jax.Array, tuple]:
-    x = barrier(x)
+@max_pool.defjvp
+def _max_pool_jvp(size: int, padding: int, primals: tuple, tangents: tuple) -> tuple:
+    def forward(saved: tuple, d_x: jax.Array) -> jax.Array:
+        return lax.select_n(saved[0].astype(jnp.int32), *_windows(d_x, size, 2, padding))
+
+    x = barrier(primals[0])
     y = barrier(max_pool(x, size, padding))
     winner = jnp.zeros_like(y)
     for i, window in reversed(list(enumerate(_windows(x, size, 2, padding, -jnp.inf)))):
         winner = jnp.where(window == y, i, winner)
-    return y, (barrier(winner), x[:0])
+    backward = functools.partial(_max_pool_backward, size, padding)
+    return y, linear(forward, backward, y, (barrier(winner), x[:0]), tangents)
 
 
 def _max_pool_backward(size: int, padding: int, saved: tuple, g: jax.Array) -> tuple[jax.Array]:
@@ -131,9 +143,6 @@ def _max_pool_backward(size: int, padding: int, saved: tuple, g: jax.Array) -> t
         for i in range(size**2)
     ]
     return (barrier(functools.reduce(jnp.add, parts)),)
-
-
-max_pool.defvjp(_max_pool_forward, _max_pool_backward)
 
 
 def _windows(

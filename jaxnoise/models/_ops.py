@@ -18,10 +18,7 @@ def on_cpu() -> bool:
 def conv(x: jax.Array, kernel: jax.Array, stride: int, padding: int) -> jax.Array:
     """``x`` is NHWC, ``kernel`` is HWIO, and ``padding`` is added on every side."""
     if not on_cpu():
-        pads = [(padding, padding)] * 2
-        return lax.conv_general_dilated(
-            x, kernel.astype(x.dtype), (stride, stride), pads, dimension_numbers=_cpu.LAYOUT
-        )
+        return _cpu.stock_conv(x, kernel.astype(x.dtype), stride, padding)
     # Winograd's transforms need float32's precision.
     dtype, x = x.dtype, x.astype(jnp.float32)
     convolve = functools.partial(_cpu.conv, stride=stride, padding=padding)
@@ -45,11 +42,17 @@ def max_pool(x: jax.Array, size: int = 2, padding: int = 0) -> jax.Array:
 
 def moments(x: jax.Array) -> jax.Array:
     """Each channel's mean and mean square in float32, ``[2, C]``, from one pass over ``x``."""
-    x = x.astype(jnp.float32).reshape(-1, x.shape[-1])
-    return jnp.stack([x.mean(0), (x * x).mean(0)])
+    x = _as_rows(x.astype(jnp.float32))
+    rest = tuple(range(x.ndim - 1))
+    return jnp.stack([x.mean(rest), (x * x).mean(rest)])
 
 
 def scale_and_shift(x: jax.Array, scale: jax.Array, shift: jax.Array) -> jax.Array:
     if on_cpu():
         scale, shift = _cpu.barrier((scale, shift))
-    return (x.reshape(-1, x.shape[-1]) * scale + shift).astype(x.dtype).reshape(x.shape)
+    return (_as_rows(x) * scale + shift).astype(x.dtype).reshape(x.shape)
+
+
+def _as_rows(x: jax.Array) -> jax.Array:
+    """A CPU is faster on ``[pixels, C]``. Elsewhere that would gather an unevenly split batch."""
+    return x.reshape(-1, x.shape[-1]) if on_cpu() else x

@@ -116,3 +116,23 @@ FAST = with_gradients(_ops.conv, 1, 1)
 def test_conv_is_right_under_transformations(run, channels):
     x, kernel = normal(16, 16, 16, channels), normal(3, 3, channels, channels)
     assert_close(run(x, kernel), jax.jit(with_gradients(stock_conv, 1, 1))(x, kernel))
+
+
+def test_forward_mode_and_second_derivatives_are_the_stock_ones():
+    def derivatives(conv, pool):
+        def f(x, kernel):
+            return jnp.sin(pool(conv(x, kernel, 1, 1))).sum()
+
+        def run(*arrays):
+            slope = jax.jvp(jax.jit(f), arrays, arrays)[1]
+            curvature = jax.jvp(jax.grad(f, 1), arrays, arrays)[1]
+            penalty = jax.grad(lambda *a: jnp.square(jax.grad(f)(*a)).sum(), 1)(*arrays)
+            ensemble = jax.grad(lambda k: jax.vmap(f, (None, 0))(arrays[0], k).sum())
+            return slope, curvature, penalty, jax.jacfwd(f, 1)(*arrays), ensemble(arrays[1][None])
+
+        return jax.jit(run)(normal(2, 4, 6, 2), normal(3, 3, 2, 3))
+
+    def stock_pool(x):
+        return x.reshape(2, 2, 2, 3, 2, 3).max((2, 4))
+
+    assert_close(derivatives(_ops.conv, _ops.max_pool), derivatives(stock_conv, stock_pool))
