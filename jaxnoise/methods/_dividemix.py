@@ -46,7 +46,8 @@ class DivideMix(Method):
         agreement: The share, after the warm-up, in which each network trains by cross entropy
             on the examples whose label it predicts.
         ramp: The share over which ``unlabelled_weight`` then rises from 0.
-        unlabelled_weight: The paper's lambda_u.
+        unlabelled_weight: The paper's lambda_u. With two classes it is scaled down, since the
+            smaller class would otherwise be lost.
         threshold: A label is kept if its probability of being right is above this.
         temperature: Sharpens the targets.
         alpha: Mixup draws from Beta(alpha, alpha).
@@ -125,7 +126,17 @@ class DivideMix(Method):
             past = history[:, net, epoch.ids]
             average = past.mean(0, np.float64, where=past != UNSEEN)
             clean[net, epoch.ids] = clean_probabilities(average)
+            if epoch.num_classes == 2:
+                self._spare_the_harder_class(clean[net], average, epoch)
         return clean, history
+
+    def _spare_the_harder_class(self, clean: np.ndarray, scores: np.ndarray, epoch: Epoch) -> None:
+        """The mixture may split the classes, not right from wrong. Then split the loser alone."""
+        kept = clean[epoch.ids] > self.threshold
+        for label in np.unique(epoch.labels[epoch.ids]):
+            rows = epoch.labels[epoch.ids] == label
+            if kept[rows].mean() < kept.mean() / 2:
+                clean[epoch.ids[rows]] = clean_probabilities(min_max_scale(scores[rows]))
 
     def objective(
         self, nets: tuple[Network, ...], state: Division, batch: Batch, key: jax.Array, phase: str
@@ -149,6 +160,11 @@ class DivideMix(Method):
         labelled = losses.ce(logits[:split], targets[:split]).mean()
         unlabelled = jnp.square(jax.nn.softmax(logits[split:]) - targets[split:]).mean()
         ramp = jnp.minimum((batch.context["elapsed"] + batch.progress) / batch.context["ramp"], 1)
+        if logits.shape[-1] == 2:
+            # The term is a mean over the classes, so it is five times as strong as with the
+            # paper's ten. And a handful of doubted examples must not outvote all the others.
+            selected = batch.context["selected"]
+            ramp *= jnp.minimum((1 - selected) / selected, 1) / 5
         value = labelled + ramp * self.unlabelled_weight * unlabelled + prior_penalty(logits)
         metrics = {
             "labelled_loss": labelled,
