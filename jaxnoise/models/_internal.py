@@ -5,6 +5,5 @@ from jaxnoise.models import _pretrained as pretrained
 from jaxnoise.models._interface import Model
 from jaxnoise.models._linen import BuiltInModel
 from jaxnoise.models._model import ModelLike, as_model
-from jaxnoise.models._ops import on_cpu
 
-__all__ = ["BuiltInModel", "Model", "ModelLike", "as_model", "hub", "on_cpu", "pretrained"]
+__all__ = ["BuiltInModel", "Model", "ModelLike", "as_model", "hub", "pretrained"]

@@ -20,7 +20,7 @@ def linear(
     saved: tuple[jax.Array, ...],
     tangents: tuple[jax.Array, ...],
 ) -> jax.Array:
-    """``forward(saved, *tangents)``, shaped as ``like``. Its transpose is ``backward(saved, g)``."""
+    """``forward(saved, *tangents)``, shaped as ``like``, whose transpose is ``backward``."""
     maps = {"forward": forward, "backward": backward, "count": len(saved)}
     return _linear.bind(like, *saved, *tangents, **maps)
 
