@@ -18,8 +18,7 @@ LARGEST_SMALL_IMAGE = 64
 MOST_FOR_DINOV2_ON_CPU = 20_000
 _SAMPLED = 32
 
-NO_WEIGHTS = Topic("the weights of {} could not be downloaded, so the results may be weaker")
-WHY_NO_WEIGHTS = Topic("{}", is_caution=False)
+NO_WEIGHTS = Topic("the results may be weaker without the encoder {}")
 
 
 def image_encoder(train: Dataset, asked: str | None, pixels_wanted: bool, job: Job) -> str | None:
@@ -69,8 +68,7 @@ def _can_be_had(name: str, job: Job) -> bool:
     try:
         load_encoder(name)
     except WeightsUnavailable as error:
-        job.note(WHY_NO_WEIGHTS, str(error))
-        job.note(NO_WEIGHTS, name)
+        job.note(NO_WEIGHTS, f"{name}: {error}")
         return False
     return True
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from jaxnoise.data._internal import MISSING
+from jaxnoise.data._internal import MISSING, fold, texts
 from jaxnoise.features._number_rule import Number
 from jaxnoise.features._rule import READABLE_SHARE, Cells, Topic
 
@@ -43,6 +43,7 @@ _TIME = re.compile(
 AMBIGUOUS = Topic(
     "day and month could be in either order in {}; write such dates as 2024-03-31 to be sure"
 )
+OTHER_ORDER = Topic("day and month are read in another order than in the training set in {}")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,10 +61,9 @@ class Date(Number):
 
     @classmethod
     def fit(cls, cells: Cells) -> Self | None:
-        if cells.raw.dtype.kind in "iuf" and not (cells.raw >= 1900_01_01).any():
-            return None
-        written = [text for text in cells.counts if text not in MISSING]
-        sample = written[:: 1 + len(written) // _SAMPLED]
+        filled = cells.raw[cells.raw != ""] if cells.raw.dtype == object else cells.raw
+        written = map(fold, texts(filled[:: 1 + len(filled) // _SAMPLED]))
+        sample = [text for text in written if text not in MISSING]
         readable = sum(not np.isnan(_days(text)).all() for text in sample)
         if not sample or readable < READABLE_SHARE * len(sample):
             return None
@@ -109,11 +109,12 @@ def _read(cells: Cells, usual_order: bool | None) -> tuple[np.ndarray, bool | No
         return day_first, usual_order
     lead = int(np.isnan(month_first).sum() - np.isnan(day_first).sum())
     order = lead > 0 if lead else usual_order
+    if usual_order not in (None, order):
+        cells.note(OTHER_ORDER, "day first" if order else "month first")
     if order is None:
-        row = int(np.nanargmax(np.abs(month_first - day_first)))
-        order = "." in cells.texts[row][:3]  # Those who write dots put the day first.
-        taken = _FIRST_DAY + datetime.timedelta((day_first if order else month_first)[row])
-        cells.note(AMBIGUOUS, f"{cells.texts[row]} is read as {taken}")
+        disputed = cells.texts[np.argmax(np.nan_to_num(month_first) != np.nan_to_num(day_first))]
+        order = "." in disputed[:3]  # Those who write dots put the day first.
+        cells.note(AMBIGUOUS, f"{disputed} is read with the {'day' if order else 'month'} first")
     return day_first if order else month_first, order
 
 

@@ -6,7 +6,8 @@ from jaxnoise.features._category_rule import MOST_CATEGORIES
 from jaxnoise.features._rule import Cells, Topic
 
 FEWEST_CHANGES = 15  # With fewer to expect, a column could avoid them by luck.
-LEFT_TO_CHANCE = 0.05
+# The share of the changes that chance would give. An honest measurement can come close to none.
+MOST_AMONG_EQUALS, MOST_AMONG_NEIGHBOURS = 0.05, 0.02
 
 GIVEAWAY = Topic(
     "the label is given away by {}; a column that was made from the label hides wrong labels, "
@@ -30,11 +31,12 @@ def note_giveaway(cells: Cells, values: np.ndarray, labels: np.ndarray, *, order
     shares = np.bincount(labels) / len(labels)
     classes, distinct = np.count_nonzero(shares), 1 + np.count_nonzero(~tied)
     if distinct <= min(max(MOST_CATEGORIES, 2 * classes), len(labels) / 4):
-        pairs, seen = tied.sum(), changes[tied].sum()
+        pairs, seen, most = tied.sum(), changes[tied].sum(), MOST_AMONG_EQUALS
     elif ordered:
-        pairs, seen = len(changes) - (classes - 1), changes.sum() - (classes - 1)
+        borders = classes - 1
+        pairs, seen, most = len(changes) - borders, changes.sum() - borders, MOST_AMONG_NEIGHBOURS
     else:
         return
     expected = pairs * (1 - shares @ shares)
-    if expected >= FEWEST_CHANGES and seen <= LEFT_TO_CHANCE * expected:
+    if expected >= FEWEST_CHANGES and seen <= most * expected:
         cells.note(GIVEAWAY)

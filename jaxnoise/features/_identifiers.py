@@ -27,6 +27,8 @@ def is_named_as_a_code(cells: Cells) -> bool:
     written = [text for text in cells.counts if text not in MISSING]
     if not written or any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*|.* .* .*", t) for t in written):
         return False
+    if not _ID.fullmatch(header) and not all(re.search(r"\d", text) for text in written):
+        return False
     if _COUNTER.fullmatch(header):  # A page number is an amount, and a phone number is not.
         return min(map(len, written)) >= 4 or max(map(cells.counts.__getitem__, written)) == 1
     return True

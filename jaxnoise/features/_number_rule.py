@@ -5,7 +5,8 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from jaxnoise.data._internal import is_numeric
+from jaxnoise.data._internal import is_numeric, strays
+from jaxnoise.features._category_rule import FEW_VALUES
 from jaxnoise.features._rule import Cells, Rule, Topic, rounded
 
 T = TypeVar("T", float, np.ndarray)
@@ -57,7 +58,7 @@ class Number(Rule):
     @classmethod
     def fit(cls, cells: Cells) -> Self | None:
         values = cells.numbers()
-        if cells.raw.dtype == bool or np.isnan(values).all() or not is_numeric(cells.raw, values):
+        if np.isnan(values).all() or not (is_numeric(cells.raw, values) or _has_gaps(cells)):
             return None
         mark = cells.reader.mark(cells.name) if cells.reader else None
         return dataclasses.replace(cls.describe(cells.name, values), mark=mark)
@@ -114,7 +115,8 @@ class Number(Rule):
         # 999 may be a price: it must be twice the highest value, and well clear of the spread.
         above = values > max(0, 2 * self.high, self.median + 3 * (self.high - self.median))
         below = values < min(0, 2 * self.low, self.median - 3 * (self.median - self.low))
-        return ((above | below) & np.isin(np.abs(values), NINES)) | (values == self.placeholder)
+        nines = (above | below) & np.isin(np.abs(values), NINES)
+        return nines if self.placeholder is None else nines | (values == self.placeholder)
 
     def cleaned(self, values: np.ndarray, cells: Cells) -> np.ndarray:
         """With NaN for placeholders and a cap on extreme values, both of which are named."""
@@ -139,6 +141,13 @@ class Number(Rule):
         # Nearly a straight line within three standard deviations, and a logarithm beyond.
         softened = 3 * np.arcsinh(self.centred(cleaned) / (3 * self.scale))
         return np.stack([np.nan_to_num(softened), np.isnan(cleaned)][: 1 + self.marks_empty], 1)
+
+
+def _has_gaps(cells: Cells) -> bool:
+    """Whether the cells that are no numbers repeat a few words, such as "unknown" or "<5"."""
+    values = cells.numbers()
+    distinct = len(np.unique(values[~np.isnan(values)]))
+    return distinct > max(FEW_VALUES, 4 * len(set(strays(cells.raw, values))))
 
 
 def reach(low: T, high: T) -> tuple[T, T]:

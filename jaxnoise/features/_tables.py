@@ -21,7 +21,7 @@ from jaxnoise.features._text_rule import Ngrams, Text, fit_text, is_free_text
 RULES = {rule.kind: rule for rule in (Number, Category, Date, Embedding, Text, Ngrams)}
 
 EMPTY_COLUMNS = Topic("left out as empty: {}", is_caution=False)
-IDENTIFIERS = Topic("left out as identifiers, which say nothing about new rows: {}")
+IDENTIFIERS = Topic("left out as identifiers or codes, which say nothing about new rows: {}")
 TEXT_LEFT_OUT = Topic("the text in {} is left out; --encoder none would use its words")
 
 

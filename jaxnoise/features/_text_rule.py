@@ -7,7 +7,6 @@ from typing import Self, cast
 import numpy as np
 
 from jaxnoise._messages import counted
-from jaxnoise.data._internal import is_numeric
 from jaxnoise.features._category_rule import FEW_VALUES, MOST_CATEGORIES, has_too_many_values
 from jaxnoise.features._embed import embed_texts
 from jaxnoise.features._identifiers import holds_codes
@@ -30,8 +29,7 @@ UNREADABLE = Topic(
 
 
 def is_free_text(cells: Cells) -> bool:
-    if cells.raw.dtype != object or is_numeric(cells.raw, cells.numbers()):
-        return False
+    """Whether a column that holds no numbers or dates is better read than taken as categories."""
     if has_too_many_values(cells):
         return not holds_codes(cells)
     distinct, words = len(cells.counts), _mean_words(cells)
