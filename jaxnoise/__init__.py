@@ -6,12 +6,8 @@ from typing import TYPE_CHECKING, Any
 from jaxnoise._errors import DataWarning, InputError, TrainingError
 
 if TYPE_CHECKING:
-    from jaxnoise.training._fit import fit
-    from jaxnoise.training._grid import Sweep
-    from jaxnoise.training._optimizer import Optimizer
-    from jaxnoise.training._pmap import pmap_trainer
-    from jaxnoise.training._run import Run, load_run
-    from jaxnoise.training._sweep import sweep
+    from jaxnoise.runs._internal import Run, load_run
+    from jaxnoise.training._internal import Optimizer, Sweep, fit, pmap_trainer, sweep
 
 __version__ = "1.0.0"
 __all__ = [
@@ -28,15 +24,9 @@ __all__ = [
 ]
 
 # Loaded on first use, so that the losses and `jaxnoise --help` don't pay for Flax and Orbax.
-_TRAINING = {
-    "fit": "_fit",
-    "Optimizer": "_optimizer",
-    "pmap_trainer": "_pmap",
-    "Run": "_run",
-    "load_run": "_run",
-    "sweep": "_sweep",
-    "Sweep": "_grid",
-}
+_HOMES = dict.fromkeys(("Run", "load_run"), "runs") | dict.fromkeys(
+    ("Optimizer", "Sweep", "fit", "pmap_trainer", "sweep"), "training"
+)
 _PACKAGES = (
     "schedules", "losses", "noise", "data", "models", "features", "methods", "audit", "reports",
     "recipes",
@@ -44,8 +34,8 @@ _PACKAGES = (
 
 
 def __getattr__(name: str) -> Any:
-    if name in _TRAINING:
-        return getattr(importlib.import_module(f"jaxnoise.training.{_TRAINING[name]}"), name)
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"jaxnoise.{_HOMES[name]}._internal"), name)
     if name in _PACKAGES:
         return importlib.import_module(f"jaxnoise.{name}")
     raise AttributeError(f"module 'jaxnoise' has no attribute {name!r}")

@@ -58,5 +58,7 @@ def whole(what: str, value: Any, allowed: Range) -> int:
     """Check a count, which shapes the program and so cannot be traced or scheduled."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
         raise InputError(f"{what} must be a whole number, not {value!r}")
+    if math.isfinite(allowed.high - allowed.low) and not allowed.holds(np.array(float(value))):
+        raise InputError(f"{what} must be from {allowed.low} to {allowed.high}, not {value}")
     real(what, value, allowed)
     return int(float(value))

@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, Any
 from jaxnoise.audit._findings import Findings
 from jaxnoise.audit._runs import find_issues, from_run
 from jaxnoise.audit._scoring import from_probabilities, from_tracker
-from jaxnoise.training._tracker import init as tracker_init
-from jaxnoise.training._tracker import scores as tracker_scores
-from jaxnoise.training._tracker import update as tracker_update
+from jaxnoise.runs._internal import tracker_init, tracker_scores, tracker_update
 
 if TYPE_CHECKING:
     from jaxnoise.audit._estimator import RobustClassifier

@@ -12,7 +12,7 @@ import numpy as np
 from jaxnoise.data._internal import write_csv
 
 if TYPE_CHECKING:
-    from jaxnoise.training._run import Run
+    from jaxnoise.runs._internal import Run
 
 
 class Consensus(NamedTuple):

@@ -10,12 +10,10 @@ import numpy as np
 from jaxnoise._errors import InputError
 from jaxnoise.audit._findings import Findings
 from jaxnoise.audit._scoring import conclude, judge_held_out, judge_tracked
-from jaxnoise.data import Dataset, load
-from jaxnoise.methods._crossfit import CrossFit, HeldOut
+from jaxnoise.data import Dataset, Splits
 from jaxnoise.methods._internal import log_shares
-from jaxnoise.training import _tracker
-from jaxnoise.training._fit import fit
-from jaxnoise.training._run import Run, load_run, training_set
+from jaxnoise.runs._internal import Run, RunFolder, load_run, method_with_state, tracker_update
+from jaxnoise.training._internal import Progress, Request, ask, complete, data_of, train
 
 
 def find_issues(
@@ -33,13 +31,24 @@ def find_issues(
     Returns:
         The findings. Their ``run`` predicts.
     """
-    splits = load(data)
-    options.setdefault("test", splits.test)
-    run = fit(model, splits.train, workdir=workdir, **options)
-    findings = _audit(run, splits.train)
+    return run_audit(ask(data, model=model, workdir=workdir, **options))[0]
+
+
+def run_audit(request: Request) -> tuple[Findings, Splits]:
+    """Train if need be, and judge the labels. It also gives the data as it was read."""
+    folder = None if request.workdir is None else RunFolder(request.workdir)
+    # If the request says nothing about training, a finished run is audited whatever trained it.
+    if folder and folder.result() is not None and request.stated.keys() <= {"data"}:
+        run = load_run(folder.path)
+        splits, trained_on = data_of(run, request)
+    else:
+        spec = complete(request)
+        run = train(spec, Progress("audit", request.progress))
+        splits, trained_on = spec.read, spec.train
+    findings = _audit(run, trained_on)
     if run.workdir is not None and jax.process_index() == 0:
         findings.to_csv(run.workdir / "issues.csv")
-    return findings
+    return findings, splits
 
 
 def from_run(run: Run | str | Path, data: Any) -> Findings:
@@ -55,26 +64,21 @@ def from_run(run: Run | str | Path, data: Any) -> Findings:
         run = load_run(run)
     if not run.result:
         raise InputError("the run is unfinished; run its training command again to resume it")
-    return _audit(run, training_set(run, data))
+    return _audit(run, data_of(run, ask(data))[1])
 
 
-def _audit(run: Run, train: Dataset) -> Findings:
+def _audit(run: Run, dataset: Dataset) -> Findings:
     labels = np.asarray(run.labels)
     tracker = run.tracker
     # Class-balanced sampling may never draw some examples.
     if (unseen := np.flatnonzero(np.asarray(tracker.visits) == 0)).size:
-        tracker = _tracker.update(tracker, unseen, run.logits(train.take(unseen)), labels[unseen])
-    if run.config["method"]["name"] == CrossFit.__name__:
-        verdict = judge_held_out(_held_out_logits(run, tracker), labels)
+        tracker = tracker_update(tracker, unseen, run.logits(dataset.take(unseen)), labels[unseen])
+    method, state = method_with_state(run)
+    if (logits := method.held_out_logits(state)) is not None:
+        # No network trained on the examples that the method never met, so the tracker is fair.
+        logits = np.where(np.isnan(logits), np.log(np.asarray(tracker.probs) + 1e-12), logits)
+        shares = log_shares(np.bincount(labels, minlength=len(run.classes)))
+        verdict = judge_held_out(logits + shares, labels)
     else:
         verdict = judge_tracked(tracker, labels)
-    return dataclasses.replace(conclude(verdict, labels, run.classes, train.ids), run=run)
-
-
-def _held_out_logits(run: Run, tracker: _tracker.TrackerState) -> np.ndarray:
-    record = HeldOut(*jax.tree.leaves(run.method_state))
-    logits = record.logits()
-    # No network trained on the examples that the method never met, so the tracker's view is fair.
-    unmet = np.asarray(record.weight) == 0
-    logits[unmet] = np.log(np.asarray(tracker.probs)[unmet] + 1e-12)
-    return logits + log_shares(np.bincount(run.labels, minlength=len(run.classes)))
+    return dataclasses.replace(conclude(verdict, labels, run.classes, dataset.ids), run=run)

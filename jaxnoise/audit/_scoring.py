@@ -12,7 +12,7 @@ from jaxnoise._errors import DataWarning, InputError
 from jaxnoise._messages import listed
 from jaxnoise.audit._findings import Findings
 from jaxnoise.methods._internal import fit_noise_model
-from jaxnoise.training import _tracker
+from jaxnoise.runs._internal import tracker as _tracker
 
 # Whatever the scores, this share of the labels is put up for review: no data is declared clean.
 ALWAYS_REVIEWED = 0.01

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from jaxnoise import _files
 from jaxnoise.cli import _options
 from jaxnoise.cli._train import print_result
 
@@ -18,9 +19,17 @@ def audit(data: str, out: Path, as_json: bool, **options: Any) -> None:
     run on DATA, that run is audited without training again.
     """
     _options.start_jax()
-    from jaxnoise.recipes._audit import audit_into
+    from jaxnoise import reports
+    from jaxnoise.audit._internal import run_audit
+    from jaxnoise.recipes._internal import request_for
 
-    findings, result = audit_into(data, out, **_options.recipe_choices(**options))
+    findings, splits = run_audit(request_for(data, out, **_options.given(options)))
+    page = out / "report.html"
+    reports.write_audit(
+        findings, splits.train, page, source=data, test=splits.test, options=options
+    )
+    assert findings.run is not None
+    result = findings.run.result
     tiers = {tier: int((findings.flag == tier).sum()) for tier in ("likely", "review")}
     if as_json:
         _options.print_json(result | tiers | {"estimated_noise_rate": findings.noise_rate})
@@ -39,12 +48,14 @@ def audit(data: str, out: Path, as_json: bool, **options: Any) -> None:
 @_options.out_option("FILE.html", "The page to write.")
 def report(workdirs: tuple[str, ...], out: Path) -> None:
     """Compare runs in one page. A sweep's folder stands for its runs."""
+    _files.check_output(out, _files.RUNS_PAGE)
     import jaxnoise
+    from jaxnoise.runs._internal import SweepFolder
 
     folders = []
     for given in map(Path, workdirs):
-        members = sorted(path.parent for path in given.glob("*/seed*/result.json"))
-        if not members and (given / "sweep.json").exists():
+        members = (sweep := SweepFolder(given)).finished_runs()
+        if not members and sweep.is_marked():
             raise jaxnoise.InputError(f"the sweep in {given} has no finished run yet")
         folders += members or [given]
     jaxnoise.reports.write_runs([jaxnoise.load_run(folder) for folder in folders], out)

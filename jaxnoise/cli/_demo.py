@@ -1,9 +1,11 @@
 """``jaxnoise demo``."""
 
+import io
 from pathlib import Path
 
 import click
 
+from jaxnoise import _files
 from jaxnoise.cli import _options
 
 NOISE = "symmetric:0.6"
@@ -15,6 +17,7 @@ CONTENDERS = {"CE": "ce", "GCE, q = 0.9": "gce", "DGCE, q = 0.8 to 2": "dgce"}
 @_options.out_option("DIR", "Where to save the plot.", default="jaxnoise-demo")
 def demo(out: Path) -> None:
     """Watch cross entropy memorise wrong labels, and DGCE resist."""
+    _files.check_output(out / "demo.png", _files.DEMO_PLOT)
     _options.start_jax()
     from rich import box
     from rich.console import Console
@@ -22,7 +25,6 @@ def demo(out: Path) -> None:
 
     from jaxnoise import recipes, reports
 
-    out.mkdir(parents=True, exist_ok=True)
     losses = {"loss": list(CONTENDERS.values())}
     trained = recipes.sweep("digits", recipe="demo", noise=NOISE, vary=losses)
     runs = dict(zip(CONTENDERS, trained, strict=True))
@@ -38,5 +40,6 @@ def demo(out: Path) -> None:
     for name, run in runs.items():
         table.add_row(name, *(f"{run.history[-1][key]:.1%}" for key in columns.values()))
     Console(width=90).print(table)
-    reports.plot_memorization(runs).savefig(out / "demo.png", dpi=120)
+    reports.plot_memorization(runs).savefig(picture := io.BytesIO(), format="png", dpi=120)
+    _files.write_output(out / "demo.png", picture.getvalue())
     click.echo(f"plot: {out / 'demo.png'}")

@@ -12,12 +12,12 @@ import jaxnoise
 from jaxnoise.cli._audit import audit, report
 from jaxnoise.cli._demo import demo
 from jaxnoise.cli._list import list_names
-from jaxnoise.cli._predict import predict
+from jaxnoise.cli._predict import export, predict
 from jaxnoise.cli._train import sweep, train
 
 
 @click.group(
-    commands=[demo, train, sweep, audit, predict, report, list_names],
+    commands=[demo, train, sweep, audit, predict, export, report, list_names],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(jaxnoise.__version__, prog_name="jaxnoise")
@@ -31,6 +31,11 @@ def _stop(message: object, status: int) -> NoReturn:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    if "compilation cache" in str(message):
+        from jaxnoise.training._internal import process
+
+        if process.drop_damaged_compilation(str(message)):
+            return
     click.echo(f"warning: {message}", err=True)
 
 
@@ -56,5 +61,7 @@ def main() -> None:
         _stop(error, 2)
     except (jaxnoise.TrainingError, OSError) as error:
         _stop(error, 1)
+    except MemoryError:
+        _stop("out of memory; use fewer or smaller examples, as with --set data.limit=N", 1)
     except click.Abort:
         _stop("interrupted; run the same command to resume", 130)

@@ -1,6 +1,7 @@
 """The options that train, sweep and audit share, and the values that they take."""
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Callable
@@ -49,6 +50,14 @@ def one_of_many(_context: Any, _option: Any, text: str | None) -> tuple[int, int
     return int(match[1]), int(match[2])
 
 
+def _local_path(_context: Any, _option: Any, path: Path) -> Path:
+    if re.match(r"\w{2,}:/", path.as_posix()):
+        raise click.BadParameter(
+            "this is the address of a bucket; mount it, or write locally and copy afterwards"
+        )
+    return Path(os.path.expanduser(path))  # noqa: PTH111  # Shells leave the ~ in --out=~/run.
+
+
 def out_option(metavar: str, text: str, default: str | None = None) -> Any:
     kind = click.Path(path_type=Path, file_okay=metavar != "DIR", dir_okay=metavar == "DIR")
     need: dict[str, Any] = {"default": default} if default else {"required": True}
@@ -56,7 +65,7 @@ def out_option(metavar: str, text: str, default: str | None = None) -> Any:
         "--out",
         metavar=metavar,
         type=kind,
-        callback=lambda _context, _option, path: path.expanduser(),  # Shells leave --out=~/run.
+        callback=_local_path,
         help=text,
         **need,
     )
@@ -86,6 +95,31 @@ training_options = _combined(
     click.option("--backdoor", metavar="KIND:RATE", help="Plant a local or global trigger."),
     click.option("--labels", metavar="KEY|FILE", help="Train on these labels instead."),
     click.option("--label-column", metavar="NAME", help="A table's labels.  [default: label]"),
+    click.option(
+        "--trusted", metavar="FILE", help="A table of id and label that is known to be right."
+    ),
+    click.option(
+        "--ignore-column",
+        "ignore_columns",
+        metavar="NAME",
+        multiple=True,
+        help="A column that is not a feature. Repeatable.",
+    ),
+    click.option(
+        "--group-column",
+        metavar="NAME",
+        help="Rows with one value here, such as a patient's, stay together.",
+    ),
+    click.option(
+        "--annotator-column",
+        metavar="NAME",
+        help="Who gave the label, in a table with a row for each vote.",
+    ),
+    click.option(
+        "--encoder",
+        metavar="NAME|FOLDER|none",
+        help="The pretrained network for images or text, such as dinov2 or multilingual.",
+    ),
     click.option("--test", metavar="DATA", help="Evaluate on this after each epoch."),
     click.option("--epochs", type=int, metavar="N", help="Schedules and stages scale with it."),
     click.option("--batch-size", type=int, metavar="N", help="Over all devices together."),
@@ -114,14 +148,16 @@ def start_jax(distributed: bool = False, coordinator: Any = None, rank: Any = No
         raise click.UsageError("--coordinator and --rank go together; give both")
     import jax
 
-    from jaxnoise.training import _process
+    from jaxnoise.training._internal import process
 
-    _process.cache_compilations()
     if not (distributed or coordinator):
-        _process.use_all_cores()
+        # Not in a cluster: only one process would write the cache, and on the next launch it would
+        # skip tuning that the others wait for it to share.
+        process.cache_compilations()
+        process.use_all_cores()
         return True
     try:
-        _process.join_cluster(coordinator, rank)
+        process.join_cluster(coordinator, rank)
     except ValueError as error:
         raise click.UsageError(
             f"no cluster was found; give --coordinator and --rank ({error})"
@@ -129,14 +165,9 @@ def start_jax(distributed: bool = False, coordinator: Any = None, rank: Any = No
     return jax.process_index() == 0
 
 
-def recipe_choices(
-    label_column: str | None, settings: dict[str, Any], **options: Any
-) -> dict[str, Any]:
-    """The options that were given, as the arguments of ``recipes.train``."""
-    if label_column is not None:
-        settings = settings | {"data.label_column": label_column}
-    given = options | {"settings": settings or None}
-    return {name: value for name, value in given.items() if value is not None}
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user gave, which are named as the arguments of ``recipes.train``."""
+    return {name: value for name, value in options.items() if value not in (None, (), {})}
 
 
 def print_json(value: Any) -> None:

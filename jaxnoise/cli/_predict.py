@@ -1,17 +1,44 @@
-"""``jaxnoise predict``."""
+"""``jaxnoise predict`` and ``jaxnoise export``."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from jaxnoise import _files
 from jaxnoise.cli import _options
+
+if TYPE_CHECKING:
+    from jaxnoise import Run
+
+
+def _opened(workdir: str) -> "Run":
+    _options.start_jax()
+    from jaxnoise import load_run
+
+    run = load_run(workdir)
+    if not run.result:
+        click.echo(f"warning: the run is unfinished, at {len(run.history)} epochs", err=True)
+    return run
 
 
 @click.command()
 @click.argument("workdir", metavar="RUN")
 @click.argument("source", metavar="DATA")
 @_options.out_option("FILE.csv", "The table to write: id, predicted, confidence.")
-def predict(workdir: str, source: str, out: Path) -> None:
+@click.option(
+    "--top",
+    type=click.IntRange(min=1),
+    default=1,
+    metavar="K",
+    help="Write the K likeliest classes, each with its probability.",
+)
+@click.option(
+    "--prior",
+    type=click.Choice(["balanced", "observed"]),
+    help="Take all classes to be equally common, or as common as they were in training.",
+)
+def predict(workdir: str, source: str, out: Path, top: int, prior: Any) -> None:
     """Classify DATA with a trained RUN.
 
     DATA is as for train, an .npy of inputs, or one image. An .npz or a named set gives its
@@ -19,18 +46,32 @@ def predict(workdir: str, source: str, out: Path) -> None:
     """
     if out.exists() and Path(source).exists() and out.samefile(source):
         raise click.UsageError(f"--out would overwrite the inputs in {source}; give another file")
-    _options.start_jax()
-    import jaxnoise
+    _files.check_output(out, _files.PREDICTIONS)
+    run = _opened(workdir)
+    from jaxnoise.data import load_like
     from jaxnoise.data._internal import write_csv
 
-    run = jaxnoise.load_run(workdir)
-    if not run.result:
-        click.echo(f"warning: the run is unfinished, at {len(run.history)} epochs", err=True)
-    dataset = jaxnoise.data.load_like(source, run.schema)
-    probs = run.predict_proba(dataset)
-    predicted = [run.classes[position] for position in probs.argmax(-1)]
-    confidence = probs.max(-1).astype(float).round(6).tolist()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    rows = zip(dataset.ids.tolist(), predicted, confidence, strict=True)
-    write_csv(out, ["id", "predicted", "confidence"], rows)
-    click.echo(f"{len(predicted)} predictions: {out}")
+    dataset = load_like(source, run.schema)
+    probs = run.predict_proba(dataset, prior=prior)
+    columns = {"id": dataset.ids.tolist()}
+    for rank, positions in enumerate((-probs).argsort(-1, kind="stable").T[:top], 1):
+        suffix = f"_{rank}" if rank > 1 else ""
+        columns[f"predicted{suffix}"] = [run.classes[position] for position in positions]
+        confidence = probs[range(len(probs)), positions]
+        columns[f"confidence{suffix}"] = confidence.astype(float).round(6).tolist()
+    write_csv(out, columns, zip(*columns.values(), strict=True))
+    click.echo(f"{len(probs)} predictions: {out}")
+
+
+@click.command()
+@click.argument("workdir", metavar="RUN")
+@_options.out_option("FILE", "The model to write.")
+def export(workdir: str, out: Path) -> None:
+    """Write RUN's model as a file that needs only JAX.
+
+    The model takes a batch of any size, normalises it and gives a score (a logit) for each class.
+    """
+    _files.check_output(out, _files.EXPORTED_MODEL)
+    run = _opened(workdir)
+    run.export(out)
+    click.echo(f"model: {out}\nits logits are for the classes {list(run.classes)}")

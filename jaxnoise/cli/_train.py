@@ -34,7 +34,7 @@ def train(
     prints = _options.start_jax(distributed, coordinator, rank)
     from jaxnoise import recipes
 
-    run = recipes.train(data, out, **_options.recipe_choices(**options))
+    run = recipes.train(data, out, **_options.given(options))
     if prints and as_json:
         _options.print_json(run.result)
     elif prints:
@@ -66,6 +66,11 @@ def train(
     callback=_options.one_of_many,
     help="Train only share I, from 0, of N.",
 )
+@click.option(
+    "--table",
+    type=click.Choice(["markdown", "latex", "csv"]),
+    help="Print the summary as a table for a paper.",
+)
 def sweep(
     data: str,
     out: Path,
@@ -75,6 +80,7 @@ def sweep(
     seed: int | None,
     search: bool,
     shard: tuple[int, int],
+    table: Any,
     **options: Any,
 ) -> None:
     """Train every combination of settings and seeds."""
@@ -89,11 +95,11 @@ def sweep(
         seeds=range(first, first + seeds),
         search=search,
         shard=shard,
-        **_options.recipe_choices(**options),
+        **_options.given(options),
     )
     if as_json:
         _options.print_json({"rows": found.rows, "chosen": found.chosen})
         return
-    click.echo(found)
+    click.echo(found.table(table) if table else found)
     if search and found.chosen is None:
         click.echo("When every shard has ended, run them again to retrain the best settings.")

@@ -136,6 +136,13 @@ class Method:
         """
         return None
 
+    def log_prior(self, state: Any, labels: np.ndarray, num_classes: int) -> np.ndarray | None:
+        """The log of each class's share, ``[K]``, if the method keeps it out of its logits.
+
+        Adding it to them gives predictions for data whose classes are as common as in training.
+        """
+        return None
+
     def objective(
         self, nets: tuple[Network, ...], state: Any, batch: Batch, key: jax.Array, phase: str
     ) -> tuple[jax.Array, Any, dict[str, jax.Array]]:

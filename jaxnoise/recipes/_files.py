@@ -6,10 +6,10 @@ from typing import Any
 
 from jaxnoise import losses, methods
 from jaxnoise._errors import InputError, unknown
+from jaxnoise.training._internal import NUMBERS, merged
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 TABLES = ("data", "model", "optimizer", "transform", "noise", "backdoor", "loss", "method")
-NUMBERS = ("epochs", "batch_size", "balanced_examples", "holdout")
 PRESETS = ("losses", "methods")
 
 
@@ -18,24 +18,13 @@ def names() -> dict[str, str]:
     return {name: read(name).get("description", "") for name in BUILT_IN}
 
 
-def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    """Tables merge, unless they name different things, whose settings would not carry over."""
-    if any(base.get(key, over[key]) != over[key] for key in ("name", "schedule") if key in over):
-        return over
-    result = dict(base)
-    for key, value in over.items():
-        both = isinstance(value, dict) and isinstance(base.get(key), dict)
-        result[key] = merged(base[key], value) if both else value
-    return result
-
-
 def check_layout(recipe: dict[str, Any], others: tuple[str, ...] = ()) -> None:
     for key, value in recipe.items():
         if key not in (*TABLES, *NUMBERS, *others):
             raise unknown("setting", key, (*TABLES, *NUMBERS, *others))
         if key in (*TABLES, *PRESETS) and not isinstance(value, dict):
             raise InputError(f'{key} is a table of settings, such as [{key}] with name = "..."')
-        if key in TABLES and not isinstance(value.get("name", ""), str):
+        if key in TABLES and isinstance(value.get("name"), int | float | list | dict):
             raise InputError(f"{key}.name must be a name, not {value['name']!r}")
         if key in PRESETS:
             _check_presets(key, value)
@@ -50,8 +39,16 @@ def _check_presets(key: str, presets: dict[str, Any]) -> None:
             raise InputError(f"{key}.{name} is a table of settings; write [{key}.{name}]")
 
 
-def read(recipe: str | Path, folder: Path = Path(), seen: tuple[Path, ...] = ()) -> dict[str, Any]:
-    """A recipe by name or path, merged over what it extends."""
+def read(
+    recipe: str | Path,
+    folder: Path = Path(),
+    seen: tuple[Path, ...] = (),
+    *,
+    own_only: bool = False,
+) -> dict[str, Any]:
+    """A recipe by name or path, merged over what it extends, or over the user's files only."""
+    if own_only and str(recipe) in BUILT_IN:
+        return {}
     path = BUILT_IN.get(str(recipe)) or folder / Path(recipe).expanduser()
     if not path.is_file():
         if path.suffix == ".toml":
@@ -66,7 +63,7 @@ def read(recipe: str | Path, folder: Path = Path(), seen: tuple[Path, ...] = ())
     check_layout(own, ("description", "extends", *PRESETS))
     if "extends" not in own:
         return own
-    base = read(str(own.pop("extends")), path.parent, (*seen, path.resolve()))
+    base = read(str(own.pop("extends")), path.parent, (*seen, path.resolve()), own_only=own_only)
     if "method" in own and own["method"].get("name") != base.get("method", {}).get("name"):
         base.pop("loss", None)  # A method is its published form unless given a loss.
     return merged(base, own)

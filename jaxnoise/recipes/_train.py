@@ -1,68 +1,67 @@
 """``recipes.train`` and ``recipes.sweep``: the command line's verbs, from Python."""
 
-import dataclasses
-import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxnoise.data import Splits
-from jaxnoise.recipes._experiment import prepare, read_data
-from jaxnoise.recipes._resolve import resolve
-from jaxnoise.training import _loop
-from jaxnoise.training._grid import Grid, Sweep
-from jaxnoise.training._run import Run
-from jaxnoise.training._setup import Setup
+import jax
+
+from jaxnoise.data._internal import DataSource, LabelSource, TrustedSource
+from jaxnoise.losses._internal import LossLike
+from jaxnoise.methods import Method
+from jaxnoise.models._internal import ModelLike
+from jaxnoise.recipes._resolve import resolve_choices
+from jaxnoise.runs._internal import Record, Run
+from jaxnoise.training import _internal as training
+from jaxnoise.training._internal import Request, Source, Sweep
 
 
-class Request:
-    """Data and choices by name. It reads the data once, for any number of runs."""
-
-    def __init__(self, source: Any, devices: Sequence[Any] | None = None, **choices: Any) -> None:
-        self.source, self.devices, self.choices = source, devices, choices
-        self._read: dict[str, Splits] = {}
-
-    def _resolve(self, changes: Mapping[str, Any], dataset: str | None = None) -> dict[str, Any]:
-        settings = {**(self.choices.get("settings") or {}), **changes}
-        return resolve(**{**self.choices, "settings": settings}, dataset=dataset)
-
-    def _splits(self, resolved: dict[str, Any]) -> Splits:
-        reading = resolved.get("data", {})
-        key = json.dumps(reading, sort_keys=True, default=str)
-        if key not in self._read:
-            test, labels = self.choices.get("test"), self.choices.get("labels")
-            self._read[key] = read_data(self.source, test, labels, reading)
-        return self._read[key]
-
-    def read(self, changes: Mapping[str, Any]) -> tuple[Splits, dict[str, Any]]:
-        """Twice over, since the data's name picks a method's recipe, which says how to read it."""
-        resolved = self._resolve(changes, self._splits(self._resolve(changes)).train.name)
-        return self._splits(resolved), resolved
-
-    def setup(self, changes: Mapping[str, Any], seed: int) -> Setup:
-        splits, resolved = self.read(changes)
-        return prepare(splits, resolved | {"seed": seed}, self.devices)
-
-
-def train(
-    data: Any,
+def request_for(
+    data: DataSource | Source,
     workdir: str | Path | None = None,
     *,
     recipe: str | Path | None = None,
-    model: str | None = None,
-    loss: str | None = None,
-    method: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Request:
+    """The request that ``train``'s arguments make."""
+    source, running = training.source_of(data, options), training.taken(options, training.RUNNING)
+    for name in options.keys() - {*training.OPTIONS, "backdoor", "seed"}:
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    stated, resolved = resolve_choices(None, recipe, options, settings or {})
+    if recipe is None and "name" in resolved.get("method", {}):
+        # A method has an official recipe for each set that it was published on.
+        name = source.read(training.reading_of(resolved)).train.name
+        stated, resolved = resolve_choices(name, recipe, options, settings or {})
+    return Request(source, stated, resolved, workdir, **running)
+
+
+def train(
+    data: DataSource,
+    workdir: str | Path | None = None,
+    *,
+    recipe: str | Path | None = None,
+    model: str | ModelLike | None = None,
+    loss: LossLike | None = None,
+    method: str | Method | None = None,
     noise: str | None = None,
     backdoor: str | None = None,
-    labels: Any = None,
-    test: Any = None,
+    labels: LabelSource | None = None,
+    test: DataSource | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
-    devices: Sequence[Any] | None = None,
+    devices: Sequence[jax.Device] | None = None,
     progress: bool = True,
-    on_epoch: Callable[[dict[str, Any]], None] | None = None,
+    on_epoch: Callable[[Record], None] | None = None,
+    encoder: str | os.PathLike[str] | None = None,
+    label_column: str | None = None,
+    ignore_columns: Sequence[str] | None = None,
+    group_column: str | None = None,
+    annotator_column: str | None = None,
+    trusted: TrustedSource | None = None,
 ) -> Run:
     """Train as ``jaxnoise train`` does.
 
@@ -71,9 +70,9 @@ def train(
         workdir: A folder for the run. Calling again with the same arguments resumes it.
         recipe: One of ``names()``, or a TOML file. Without one, a method on a set that it was
             published for gets its official recipe, and otherwise defaults fit the data.
-        model: A network's name, in place of the recipe's.
-        loss: A loss's name. It gets the settings that the recipe holds for it.
-        method: A method's name. Without ``loss`` it is the published form.
+        model: A network's name or your own module, in place of the recipe's.
+        loss: Your own loss, or a name, which gets the settings that the recipe holds for it.
+        method: Your own method, or a name. A name without ``loss`` is the published form.
         noise: Label noise to inject, as ``"symmetric:0.4"``.
         backdoor: A trigger to plant, as ``"local:0.002"``.
         labels: Other training labels, as for ``data.load``.
@@ -85,28 +84,26 @@ def train(
         devices: As for ``fit``.
         progress: As for ``fit``.
         on_epoch: As for ``fit``.
+        encoder: As for ``fit``.
+        label_column: As for ``data.load``.
+        ignore_columns: As for ``data.load``.
+        group_column: As for ``data.load``.
+        annotator_column: As for ``data.load``.
+        trusted: As for ``data.load``.
+
+    Returns:
+        The trained run.
+
+    Examples:
+        >>> run = train("digits", recipe="demo", noise="symmetric:0.4", epochs=2, progress=False)
+        >>> run.config["loss"]["name"]
+        'dgce'
     """
-    request = Request(
-        data,
-        devices,
-        recipe=recipe,
-        model=model,
-        loss=loss,
-        method=method,
-        noise=noise,
-        backdoor=backdoor,
-        labels=labels,
-        test=test,
-        epochs=epochs,
-        batch_size=batch_size,
-        settings=settings,
-    )
-    setup = dataclasses.replace(request.setup({}, seed), workdir=workdir)
-    return _loop.train([setup], "train", progress, on_epoch)[0]
+    return training.train(training.complete(request_for(**locals())))
 
 
 def sweep(
-    data: Any,
+    data: DataSource,
     workdir: str | Path | None = None,
     *,
     vary: Mapping[str, Sequence[Any]] | None = None,
@@ -119,10 +116,22 @@ def sweep(
 ) -> Sweep:
     """Sweep as ``jaxnoise sweep`` does.
 
-    It is ``jaxnoise.sweep`` with the ``options`` of ``train``, except ``seed`` and ``on_epoch``.
-    The keys of ``vary`` are those of its ``settings``, and each seed draws its own noise.
+    It is ``jaxnoise.sweep`` with the ``options`` of ``train``, except ``seed``. The keys of
+    ``vary`` are those of its ``settings``, and each seed draws its own noise.
+
+    Returns:
+        The runs and their summary.
+
+    Examples:
+        >>> vary = {"loss": ["ce", "dgce"]}
+        >>> print(sweep("digits", recipe="demo", vary=vary, seeds=3).table())  # doctest: +SKIP
     """
     if "seed" in options:
         raise TypeError("a sweep takes seeds, not seed")
-    grid = Grid(Request(data, **options).setup, vary or {}, seeds, workdir, shard, vmap, progress)
-    return grid.run(search)
+    source, settings = training.source_of(data, options), options.pop("settings", None) or {}
+
+    def member(combination: dict[str, Any], seed: int) -> Request:
+        varied = {**settings, **combination}
+        return request_for(source, settings=varied, seed=seed, progress=progress, **options)
+
+    return training.Grid(member, vary or {}, seeds, workdir, shard, vmap).run(search)

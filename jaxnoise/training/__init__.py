@@ -1,1 +1,1 @@
-"""The trainer. Its public names are at the top of the package: ``jaxnoise.fit`` and others."""
+"""From what was asked to one complete spec, and from that to a trained run."""

@@ -1,38 +1,59 @@
 """``jaxnoise.fit``."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Literal
+
+import jax
 
 from jaxnoise.data import Transform
-from jaxnoise.training import _loop
-from jaxnoise.training._run import Run
-from jaxnoise.training._setup import make_setup
+from jaxnoise.data._internal import DataSource, TrustedSource
+from jaxnoise.losses._internal import LossLike
+from jaxnoise.methods import Method
+from jaxnoise.models._internal import ModelLike
+from jaxnoise.runs._internal import Record, Run, TransformFunction
+from jaxnoise.training._complete import complete
+from jaxnoise.training._loop import _train
+from jaxnoise.training._optimizer import OptimizerLike
+from jaxnoise.training._request import ask
 
 
 def fit(
-    model: Any,
-    train: Any,
+    model: ModelLike | str | None,
+    train: DataSource,
     *,
-    test: Any = None,
-    loss: Any = None,
-    method: Any = None,
-    optimizer: Any = None,
-    transform: Transform | None = None,
+    test: DataSource | None = None,
+    loss: LossLike | None = None,
+    method: Method | str | None = None,
+    optimizer: OptimizerLike | None = None,
+    transform: Transform | TransformFunction | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
     seed: int = 0,
     workdir: str | Path | None = None,
     holdout: float = 0.0,
     balanced_examples: int | None = None,
-    devices: Sequence[Any] | None = None,
+    devices: Sequence[jax.Device] | None = None,
     progress: bool = True,
-    on_epoch: Callable[[dict[str, Any]], None] | None = None,
+    on_epoch: Callable[[Record], None] | None = None,
+    noise: str | None = None,
+    keep: Literal["last", "best"] | None = None,
+    patience: int | None = None,
+    start_from: Run | str | Path | None = None,
+    encoder: str | os.PathLike[str] | None = None,
+    label_column: str | None = None,
+    ignore_columns: Sequence[str] | None = None,
+    group_column: str | None = None,
+    annotator_column: str | None = None,
+    trusted: TrustedSource | None = None,
 ) -> Run:
     """Train a classifier on labels that may be wrong.
 
-    Whatever is left out gets a default that is chosen from the data's shape and needs no
-    clean labels.
+    Whatever you leave out gets a default that fits the data and needs no clean labels. Two of
+    those are worth knowing. Without a ``loss`` or a ``method``, up to four networks are trained
+    that check each other's labels, and the result treats all classes as equally likely. Without
+    a ``model``, text and colour images go through a pretrained encoder, which is downloaded once.
 
     Args:
         model: A built-in network or its name, a linen or nnx module, a function from
@@ -41,37 +62,42 @@ def fit(
         test: Evaluated in full after each epoch. By default the test split of ``train``.
         loss: A name, a function or a ``losses.Loss``. Schedules get the run's length.
         method: A name, which ``loss`` then plugs into, or a ``methods.Method``.
-        optimizer: A ``jaxnoise.Optimizer``, or any optax optimizer.
-        transform: Normalisation and augmentation. By default a built-in network gets
-            standardised inputs, and your own gets them as they are (uint8 images over 255).
+        optimizer: A ``jaxnoise.Optimizer``, an optax optimizer, or ``optax.MultiSteps``.
+        transform: Normalisation and augmentation: a ``data.Transform``, or your own
+            ``f(batch, key)``, whose key is None when evaluating. By default a built-in network
+            gets standardised inputs, and your own gets them as they are (uint8 images over 255).
         epochs: The run's length.
         batch_size: Over all devices and hosts together.
         seed: Decides the weights, the order and every other draw.
-        workdir: A folder for the run. Calling again with the same settings resumes it.
+        workdir: A folder for the run. Calling again resumes it, and the stored run then decides
+            every argument that is None.
         holdout: A share of the noisy training set to keep back, for ``holdout_accuracy``.
         balanced_examples: Train each epoch on a new class-balanced sample of this size.
         devices: All by default. On one host, as many are used as divide the batch.
         progress: Show progress on stderr.
         on_epoch: Called with each epoch's record.
+        noise: Label noise to inject for an experiment, such as ``"symmetric:0.4"``.
+        keep: Which epoch's weights the run ends with: the ``"last"``, which is the default, or
+            the ``"best"`` on the holdout.
+        patience: Stop after this many epochs without a better accuracy on the holdout.
+        start_from: A run, or its folder, whose weights and encoding this one begins with.
+        encoder: The frozen network for images or text: a name, a folder, or ``"none"``.
+        label_column: As for ``data.load``.
+        ignore_columns: As for ``data.load``.
+        group_column: As for ``data.load``.
+        annotator_column: As for ``data.load``.
+        trusted: As for ``data.load``.
+
+    Returns:
+        The trained run, which predicts and holds a record of each epoch.
 
     Raises:
         InputError: The data or a setting is wrong, or ``workdir`` holds something else.
-        TrainingError: The loss turned NaN, or a checkpoint could not be written.
+        TrainingError: The loss turned NaN, memory ran out, or a checkpoint could not be written.
+
+    Examples:
+        >>> run = fit("mlp", "digits", loss="dgce", noise="symmetric:0.4", epochs=2, progress=False)
+        >>> len(run.history)
+        2
     """
-    setup = make_setup(
-        model,
-        train,
-        test=test,
-        loss=loss,
-        method=method,
-        optimizer=optimizer,
-        transform=transform,
-        epochs=epochs,
-        batch_size=batch_size,
-        seed=seed,
-        workdir=workdir,
-        holdout=holdout,
-        balanced_examples=balanced_examples,
-        devices=devices,
-    )
-    return _loop.train([setup], "train", progress, on_epoch)[0]
+    return _train.train(complete(ask(**locals())))

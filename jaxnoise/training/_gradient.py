@@ -1,26 +1,15 @@
 """One gradient update of some networks. ``fit`` and ``pmap_trainer`` both take it."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import optax
 
+from jaxnoise._placement import replicated, split_rows
 from jaxnoise.models._internal import Model
-from jaxnoise.training._placement import replicated, split_rows
-
-
-class Weights(NamedTuple):
-    """All that prediction needs."""
-
-    params: Any
-    stats: Any  # Batch norm's running averages, and any other state of the model.
-
-
-class Learner(NamedTuple):
-    weights: Weights
-    opt_state: Any
+from jaxnoise.runs._internal import Learner, Weights
 
 
 class _Network:

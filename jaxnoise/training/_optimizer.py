@@ -1,21 +1,24 @@
 """The papers' optimizers as data, so that their settings are traced, stored and swept."""
 
+import dataclasses
 import math
 from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 
 from jaxnoise._errors import InputError, unknown
 from jaxnoise._pytree import pytree
+from jaxnoise.runs._internal import describe, probed
 
 
 @pytree
 class Optimizer:
     """SGD, Adam or AdamW, with PyTorch's order: L1, clipping, decay, momentum, learning rate.
 
-    Any optax optimizer serves ``fit`` as well. This one follows the epoch clock, is recorded
+    ``fit`` takes optax's optimizers as well. This one follows the epoch clock, is recorded
     in full in ``config.json``, and does not recompile when a number changes.
 
     Attributes:
@@ -58,18 +61,24 @@ class Optimizer:
 
 
 @jax.tree_util.register_static
-class WrappedOptax(tuple[Any, ...]):
+@dataclasses.dataclass(frozen=True)
+class WrappedOptax:
     """Carries a user's optax optimizer, which is a pair of functions, through ``jit``."""
+
+    rule: optax.GradientTransformation
+    probes: int = 1  # Rounds of ``describe_optimizer``; one that accumulates moves only later.
 
 
 AnyOptimizer = Optimizer | WrappedOptax
+OptimizerLike = Optimizer | optax.GradientTransformation | optax.MultiSteps
 
 
 def as_optimizer(optimizer: Any) -> AnyOptimizer:
-    if isinstance(optimizer, Optimizer):
+    if isinstance(optimizer, AnyOptimizer):
         return optimizer
-    if isinstance(optimizer, optax.GradientTransformation):
-        return WrappedOptax((optimizer.init, optimizer.update))
+    if isinstance(optimizer, optax.GradientTransformation | optax.MultiSteps):
+        rule = optax.GradientTransformation(optimizer.init, optimizer.update)
+        return WrappedOptax(rule, 64 if isinstance(optimizer, optax.MultiSteps) else 1)
     raise InputError(
         f"optimizer must be a jaxnoise.Optimizer or an optax one, such as optax.sgd(0.01), "
         f"not {type(optimizer).__name__}"
@@ -79,7 +88,7 @@ def as_optimizer(optimizer: Any) -> AnyOptimizer:
 def to_optax(optimizer: AnyOptimizer) -> optax.GradientTransformation:
     """Build the update rule. Schedules must have been replaced by their values."""
     if isinstance(optimizer, WrappedOptax):
-        return optax.GradientTransformation(*optimizer)
+        return optimizer.rule
     l1 = optax.stateless_with_tree_map(lambda grad, w: grad + optimizer.l1 * jnp.sign(w))
     clip = [] if optimizer.clip is None else [optax.clip_by_global_norm(optimizer.clip)]
     decay = optax.stateless_with_tree_map(lambda grad, w: grad + optimizer.weight_decay * w)
@@ -89,3 +98,37 @@ def to_optax(optimizer: AnyOptimizer) -> optax.GradientTransformation:
         momentum = optax.scale_by_adam(b1=optimizer.momentum, nesterov=optimizer.nesterov)
     middle = [momentum, decay] if optimizer.name == "adamw" else [decay, momentum]
     return optax.chain(l1, *clip, *middle, optax.scale(-optimizer.learning_rate))
+
+
+def updates_done(opt_state: Any, steps: Any) -> Any:
+    """The count that optax schedules follow: with ``MultiSteps``, several steps make one update."""
+
+    def accumulates(node: Any) -> bool:
+        return isinstance(node, optax.MultiStepsState)
+
+    nodes = jax.tree.leaves(opt_state, is_leaf=accumulates)
+    return next((node.gradient_step for node in nodes if accumulates(node)), steps)
+
+
+def describe_optimizer(optimizer: AnyOptimizer, params: Any) -> Any:
+    """An optax optimizer has no settings to read, so it is recorded by its first updates."""
+    if not isinstance(optimizer, WrappedOptax):
+        return describe(optimizer)
+    rule, scales = optimizer.rule, np.tile(np.float32([0.0, 1e-3, 1.0, 1e3]), optimizer.probes)
+
+    @jax.jit
+    def probe(params: Any) -> jax.Array:
+        def step(state: Any, scale: jax.Array) -> tuple[Any, jax.Array]:
+            updates, state = rule.update(jax.tree.map(lambda w: scale * w, ones), state, ones)
+            return state, jnp.stack([u.ravel()[0] for u in jax.tree.leaves(updates)]).mean()
+
+        ones = jax.tree.map(jnp.ones_like, params)
+        return jax.lax.scan(step, rule.init(ones), scales)[1].reshape(4, -1).sum(1)
+
+    try:
+        return probed(np.asarray(probe(params)))
+    except TypeError as error:
+        raise InputError(
+            f"this optax optimizer needs more than gradients and weights "
+            f"({str(error).splitlines()[0]}); use it in a loop of your own"
+        ) from error

@@ -12,7 +12,8 @@ from jaxnoise import losses
 from jaxnoise._clock import is_scheduled, traceable
 from jaxnoise._errors import InputError
 from jaxnoise.models._internal import as_model
-from jaxnoise.training._gradient import Learner, Weights, descend
+from jaxnoise.runs._internal import Learner, Weights
+from jaxnoise.training._gradient import descend
 from jaxnoise.training._optimizer import as_optimizer, to_optax
 
 _AXIS = "devices"

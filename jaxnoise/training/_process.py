@@ -1,13 +1,13 @@
 """Process-wide JAX settings. Only the command line applies them; JAX's own variables win."""
 
 import os
+import re
+from pathlib import Path
 
 import jax
 import platformdirs
 
 MOST_CPU_DEVICES = 8  # Past this a batch is cut too fine, and threads serve better.
-
-cpu_was_split = False
 
 
 def _cores() -> int:
@@ -17,18 +17,25 @@ def _cores() -> int:
 
 def use_all_cores() -> None:
     """One XLA device for each core, which speeds convolutions up more than threads do."""
-    global cpu_was_split
     chosen = "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
     if not chosen and jax.config.values["jax_num_cpu_devices"] < 1:
         count = min(1 << (_cores().bit_length() - 1), MOST_CPU_DEVICES)
         jax.config.update("jax_num_cpu_devices", count)
-        cpu_was_split = True
 
 
 def cache_compilations() -> None:
     if jax.config.values["jax_compilation_cache_dir"] is None:
         folder = platformdirs.user_cache_path("jaxnoise") / "compiled"
         jax.config.update("jax_compilation_cache_dir", str(folder))
+
+
+def drop_damaged_compilation(warning: str) -> bool:
+    """Whether this is JAX's warning of a damaged cache entry, which it would never replace."""
+    found = re.match(r"Error reading persistent compilation cache entry for '(\w+)'", warning)
+    if found:
+        for entry in Path(jax.config.values["jax_compilation_cache_dir"]).glob(f"{found[1]}-*"):
+            entry.unlink(missing_ok=True)
+    return bool(found)
 
 
 def join_cluster(coordinator: str | None, rank: tuple[int, int] | None) -> None:

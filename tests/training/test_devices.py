@@ -11,7 +11,7 @@ import pytest
 
 import jaxnoise
 from jaxnoise import InputError, data, losses, models, schedules
-from jaxnoise.training._feed import Feed
+from jaxnoise.training._loop._feed import Feed
 from tests.training.examples import assert_same_run, assert_same_weights, fit, pictures
 
 NETWORKS = [

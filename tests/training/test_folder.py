@@ -113,9 +113,10 @@ def test_a_finished_run_never_predicts_from_an_earlier_epoch(tmp_path):
     [
         ({"loss": losses.bind("dgce", q_end=1.7)}, "loss.q.end was 1.5, now 1.7"),
         ({"loss": "ce"}, "loss was dgce, now ce"),
+        ({"seed": 4}, r"\(seed was 0, now 4\)"),
         ({"epochs": 5}, "epochs was 4, now 5"),
-        ({"train": blobs(seed=1)}, "data.inputs was"),
-        ({"train": (blobs()[0], blobs()[1][::-1])}, "data.labels was"),
+        ({"train": blobs(seed=1)}, "not the inputs"),
+        ({"train": (blobs()[0], blobs()[1][::-1])}, "not the labels"),
     ],
 )
 def test_a_change_is_refused_with_the_difference(stopped, changes, difference):
@@ -141,9 +142,9 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path, name):
 
 def test_a_newer_format_is_refused(stopped):
     config = json.loads((stopped / "config.json").read_text())
-    (stopped / "config.json").write_text(json.dumps(config | {"format": 2}))
+    (stopped / "config.json").write_text(json.dumps(config | {"format": 3}))
     for attempt in (lambda: jaxnoise.load_run(stopped), lambda: fit(workdir=stopped)):
-        with pytest.raises(InputError, match=r"format 2.*upgrade"):
+        with pytest.raises(InputError, match=r"format 3.*upgrade"):
             attempt()
 
 

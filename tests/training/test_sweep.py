@@ -6,7 +6,7 @@ import pytest
 
 import jaxnoise
 from jaxnoise import InputError, losses
-from jaxnoise.training._steps import run_steps
+from jaxnoise.training._loop._steps import run_steps
 from tests.training.examples import (
     assert_same_run,
     assert_same_weights,
@@ -38,7 +38,7 @@ def test_members_are_ordinary_runs_that_share_a_compilation(tmp_path):
 
 
 @pytest.mark.parametrize("devices", [1, 2])
-def test_vmapped_members_equal_those_trained_in_turn(devices):
+def test_members_side_by_side_equal_those_trained_in_turn(devices):
     grid = {"vary": {"loss.q_end": [1.2, 2]}, "seeds": 2}
     together = sweep(**grid, vmap=True, devices=jax.devices()[:devices])
     for ours, theirs in zip(together, sweep(**grid, vmap=False), strict=True):

@@ -1,8 +1,9 @@
 """Which devices train, and how arrays lie on them: batches are split, the rest is copied."""
 
+import contextlib
 import functools
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -11,25 +12,25 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
+from jaxnoise import _platform
 from jaxnoise._errors import InputError
-from jaxnoise.training import _process
 
 T = TypeVar("T")
 AXIS = "batch"
 
 
-def default_devices(model_name: str | None) -> Sequence[Any]:
-    """All of them, unless we split the CPU ourselves and the model is too small to gain."""
+def default_devices(convolutions: bool) -> Sequence[Any]:
+    """All of them, except that one machine's CPU devices speed up convolutions alone."""
     devices = jax.devices()
-    ours = _process.cpu_was_split and devices[0].platform == "cpu"
-    return devices[:1] if ours and model_name == "mlp" else devices
+    one_cpu = _platform.of(devices).on_cpu and jax.process_count() == 1
+    return devices[:1] if one_cpu and not convolutions else devices
 
 
 class Placement:
     def __init__(self, devices: Sequence[Any]) -> None:
         self.devices = sorted(devices, key=lambda device: (device.process_index, device.id))
         self.mesh = Mesh(np.array(self.devices), (AXIS,))
-        self.on_cpu = self.devices[0].platform == "cpu"
+        self.on_cpu = _platform.of(self.devices).on_cpu
         self.hosts = len({device.process_index for device in self.devices})
         self.leads = jax.process_index() == self.devices[0].process_index
 
@@ -89,6 +90,17 @@ class Placement:
             from jax.experimental import multihost_utils
 
             multihost_utils.sync_global_devices(name)
+
+    @contextlib.contextmanager
+    def failing_together(self) -> Iterator[None]:
+        """If one process refuses to go on, the others stop too, and do not wait for it."""
+        try:
+            yield
+        except (InputError, OSError):
+            self.hosts_agree(1)
+            raise
+        if not self.hosts_agree(0):
+            raise InputError("another process refused the run's folder; its message says why")
 
     def hosts_agree(self, number: int) -> bool:
         if self.hosts == 1:

@@ -12,7 +12,7 @@ from jaxnoise._errors import DataWarning
 from jaxnoise.data import Dataset
 from jaxnoise.losses import Loss
 from jaxnoise.training._optimizer import Optimizer
-from jaxnoise.training._steps import Settings
+from jaxnoise.training._spec import Rules
 
 CLASSES_NAMED = 5
 
@@ -44,16 +44,16 @@ def fit_accuracies(predicted: np.ndarray, train: Dataset, ids: np.ndarray) -> di
 
 
 @jax.jit
-def scheduled_values(settings: Settings, run: Clock, stage: Clock) -> dict[str, Any]:
+def scheduled_values(rules: Rules, run: Clock, stage: Clock) -> dict[str, Any]:
     """The learning rate, q, and whatever else of the method and its loss has a schedule."""
-    method: Any = settings.method
+    method: Any = rules.method
     named = {field.name: getattr(method, field.name) for field in dataclasses.fields(method)}
     if isinstance(named.get("loss"), Loss):
         named |= method.loss.settings
     values = {name: value for name, value in named.items() if is_scheduled(value) or name == "q"}
     values = resolve(values, stage)
-    if isinstance(settings.optimizer, Optimizer):
-        values["learning_rate"] = resolve(settings.optimizer.learning_rate, run)
+    if isinstance(rules.optimizer, Optimizer):
+        values["learning_rate"] = resolve(rules.optimizer.learning_rate, run)
     return values
 
 

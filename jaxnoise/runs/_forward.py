@@ -3,24 +3,32 @@
 import collections
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxnoise._placement import Placement, replicated
 from jaxnoise.data import Transform
 from jaxnoise.models._internal import Model
-from jaxnoise.training._feed import read_batches
-from jaxnoise.training._gradient import Weights
-from jaxnoise.training._placement import Placement, replicated
+from jaxnoise.runs._state import Weights
 
 # Input values in a batch, for each device. A CPU does best while activations stay in cache.
 CPU_VALUES = 2**16
 DEVICE_VALUES = 2**23
 MAX_ROWS = 512
 BATCHES_IN_FLIGHT = 32
+
+
+def read_batches(
+    inputs: Any, index: np.ndarray, transform: Transform, seed: int | None, columns: slice
+) -> Iterator[np.ndarray]:
+    """This process's share of each row of ``index``. A seed asks a stream to augment."""
+    if isinstance(inputs, np.ndarray):
+        return (inputs[row] for row in index[:, columns])
+    return inputs.batches(index, transform, seed, columns)
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -4,7 +4,7 @@ import collections
 import functools
 import math
 import time
-from collections.abc import Generator
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -13,25 +13,21 @@ import numpy as np
 
 from jaxnoise._clock import Clock, resolve
 from jaxnoise._errors import InputError, TrainingError
-from jaxnoise.data._internal import balanced_ids
+from jaxnoise._placement import Placement, default_devices, replicated
+from jaxnoise.data._internal import balanced_ids, warn_of_unused_augmentations
 from jaxnoise.methods import Epoch, Pass
-from jaxnoise.models._internal import as_model
-from jaxnoise.training import _metrics, _tracker
-from jaxnoise.training._evaluate import logits_of
-from jaxnoise.training._feed import Feed
-from jaxnoise.training._gradient import Learner, Weights
-from jaxnoise.training._optimizer import AnyOptimizer, to_optax
-from jaxnoise.training._placement import Placement, default_devices, replicated
-from jaxnoise.training._setup import Setup
-from jaxnoise.training._state import State, best_epoch
-from jaxnoise.training._steps import Call, Carry, Fixed, Stage
+from jaxnoise.runs._internal import Learner, Record, State, Weights, best_epoch, logits_of, tracker
+from jaxnoise.training._loop import _metrics
+from jaxnoise.training._loop._feed import Feed
+from jaxnoise.training._loop._steps import Carry, PassConstants, Stage, run_steps
+from jaxnoise.training._optimizer import AnyOptimizer, to_optax, updates_done
+from jaxnoise.training._spec import Spec
+from jaxnoise.training._start import starting_weights
 
 # Every draw derives from (seed, purpose, epoch), so a resumed run equals an unbroken one.
 HOLDOUT, SAMPLE, PLAN, STEPS, SCAN = range(5)
 
 Sums = dict[str, Any]
-Calls = Generator[tuple[Call, float], tuple[Carry, Sums], Any]
-"""Yields a call and the share of the epoch done after it; is sent the call's result."""
 
 
 @jax.jit
@@ -44,25 +40,30 @@ def _all_finite(tree: Any) -> jax.Array:
     return replicated(jnp.array([jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)]).all())
 
 
-_watch = jax.jit(_tracker.update)
-_fresh_tracker = jax.jit(_tracker.init, static_argnums=(0, 1))
+_watch = jax.jit(tracker.update)
+_fresh_tracker = jax.jit(tracker.init, static_argnums=(0, 1))
 
 
 class Trainer:
-    def __init__(self, setup: Setup) -> None:
-        self.setup, self.train, self.method = setup, setup.train, setup.settings.method
-        self.model = as_model(setup.module)
-        self.labels = np.asarray(setup.train.labels, np.int32)
-        order = self._rng(HOLDOUT).permutation(len(self.train)).astype(np.int32)
-        held = min(math.ceil(setup.holdout * len(order)), len(order) - 1)
-        self.held_out, self.ids = np.sort(order[:held]), np.sort(order[held:])
+    """Holds a run's state on its devices, and trains it an epoch at a time."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec, self.train, self.method, self.model = (
+            spec,
+            spec.train,
+            spec.rules.method,
+            spec.model,
+        )
+        self.labels = np.asarray(spec.train.labels, np.int32)
+        warn_of_unused_augmentations(spec.rules.transform, spec.train.inputs)
+        self.held_out, self.ids = self._split_holdout()
         epoch_size = len(self._sample(0))
-        self.batch_size = min(setup.batch_size, epoch_size)
+        self.batch_size = min(spec.batch_size, epoch_size)
         self.usual_steps = math.ceil(epoch_size / self.batch_size)
-        devices = setup.devices or default_devices((self.model.spec or {}).get("name"))
+        devices = spec.request.devices or default_devices(convolutions=self.train.is_images)
         self.placement = Placement.for_batch(self.batch_size, devices)
-        self.settings = self.placement.replicate(
-            jax.tree.map(lambda x: float(x) if type(x) is int else x, setup.settings)
+        self.rules = self.placement.replicate(
+            jax.tree.map(lambda x: float(x) if type(x) is int else x, spec.rules)
         )
         self.device_labels = self.placement.replicate(self.labels)
         self.state = self._first_state()
@@ -73,7 +74,7 @@ class Trainer:
         loops = self.model.spec is not None or not self.placement.on_cpu
         return Feed(
             self.train.inputs,
-            self.setup.settings.transform,
+            self.spec.rules.transform,
             self.placement,
             self.batch_size,
             self.usual_steps,
@@ -81,24 +82,36 @@ class Trainer:
         )
 
     def _rng(self, purpose: int, *place: int) -> np.random.Generator:
-        return np.random.default_rng([self.setup.seed, purpose, *place])
+        return np.random.default_rng([self.spec.seed, purpose, *place])
+
+    def _split_holdout(self) -> tuple[np.ndarray, np.ndarray]:
+        order = self._rng(HOLDOUT).permutation(len(self.train)).astype(np.int32)
+        held = min(math.ceil(self.spec.holdout * len(order)), len(order) - 1)
+        if held and (groups := self.train.groups) is not None:
+            # Whole groups are held out, or a row's twin would be trained on.
+            place = self._rng(HOLDOUT, 0).permutation(groups.max() + 1)[groups]
+            order = np.argsort(place, kind="stable").astype(np.int32)
+            held = int((place < place[order[held]]).sum() or (place == place.min()).sum())
+            if held == len(order):
+                raise InputError("all examples are in one group, so none can be held out")
+        return np.sort(order[:held]), np.sort(order[held:])
 
     def _sample(self, epoch: int) -> np.ndarray:
-        if self.setup.balanced_examples is None:
+        if self.spec.balanced_examples is None:
             return self.ids
         rng = self._rng(SAMPLE, epoch)
-        return balanced_ids(self.labels, self.ids, self.setup.balanced_examples, rng)
+        return balanced_ids(self.labels, self.ids, self.spec.balanced_examples, rng)
 
     @functools.cached_property
     def _example(self) -> jax.Array:
         shape = (2, *self.train.inputs.shape[1:])
         dtype = jax.dtypes.canonicalize_dtype(self.train.inputs.dtype)
-        ready = jax.eval_shape(self.settings.transform.__call__, jax.ShapeDtypeStruct(shape, dtype))
+        ready = jax.eval_shape(self.rules.transform.__call__, jax.ShapeDtypeStruct(shape, dtype))
         return jax.device_put(np.zeros(ready.shape, ready.dtype))
 
     def _learner(self, weights: Weights) -> Learner:
         weights = self.placement.replicate(weights)
-        opt_state = _fresh_opt_state(self.settings.optimizer, weights.params)
+        opt_state = _fresh_opt_state(self.rules.optimizer, weights.params)
         return Learner(weights, self.placement.replicate(opt_state))
 
     def _draw(self, number: int) -> Learner:
@@ -108,9 +121,12 @@ class Trainer:
                 f"{type(self.method).__name__} needs more than one set of weights; pass a "
                 f"function that builds the nnx model, such as lambda rngs: Net(rngs=rngs)"
             )
-        key = jax.random.key(self.setup.seed)
+        key = jax.random.key(self.spec.seed)
         key = jax.random.fold_in(key, number) if number else key
-        return self._learner(Weights(*self.model.init(key, self._example)))
+        weights = Weights(*self.model.init(key, self._example))
+        if start := self.spec.start:
+            weights = starting_weights(weights, start[number % len(start)], self.model)
+        return self._learner(weights)
 
     def _first_state(self) -> State:
         classes = self.train.num_classes
@@ -126,18 +142,19 @@ class Trainer:
         tables = self.placement.replicate((method_state, _fresh_tracker(len(self.train), classes)))
         return State(learners, *tables, best=(), history=())
 
-    def resume_from(self, stored: State) -> None:
-        arrays = self.placement.replicate(stored._replace(history=()))
-        self.state = arrays._replace(history=stored.history)
+    def place_state(self) -> None:
+        """Move a state that was read from a checkpoint to the devices."""
+        arrays = self.placement.replicate(self.state._replace(history=()))
+        self.state = arrays._replace(history=self.state.history)
 
     def _logits(
         self, learners: Any, inputs: Any, ids: Any = None, rng: np.random.Generator | None = None
     ) -> np.ndarray:
         networks = [learner.weights for learner in learners]
-        transform = self.setup.settings.transform
+        transform = self.spec.rules.transform
         return logits_of(self.model, networks, transform, self.placement, inputs, ids, rng)
 
-    def epoch(self) -> Calls:
+    def train_epoch(self, advance_to: Callable[[float], None]) -> Record:
         """Train one epoch. ``state`` moves on only once the whole of it has succeeded."""
         started, number = time.perf_counter(), len(self.state.history)
         ids = self._sample(number)
@@ -146,14 +163,19 @@ class Trainer:
         parts: list[tuple[Sums, int]] = []
         watched = np.zeros(len(self.train), bool)
         total = sum(len(plan.index[0]) for plan in plans)
+
+        def chunk_done(sums: Sums, steps: int) -> None:
+            parts.append((sums, steps))
+            advance_to(number + sum(steps for _, steps in parts) / total)
+
         for position, plan in enumerate(plans):
-            carry = yield from self._pass(carry, plan, (number, position), parts, total)
+            carry = self._train_pass(carry, plan, (number, position), chunk_done)
             if len(plan.index[0]) and "logits" in parts[-1][0]:
                 watched[plan.index[0]] = True
 
         # Queued behind the steps, so that the devices never wait for the host in between.
         record: dict[str, Any] = {}
-        if (test := self.setup.test) is not None:
+        if (test := self.spec.test) is not None:
             logits = self._logits(carry.learners, test.inputs)
             record |= _metrics.test_accuracies(logits, test.labels)
         record = {"epoch": number} | _means(parts) | record
@@ -167,9 +189,10 @@ class Trainer:
         record = {"epoch": number} | record | {"seconds": round(time.perf_counter() - started, 4)}
 
         history, best = (*self.state.history, record), self.state.best
-        if self.method.holdout and best_epoch(history) == number:
+        if self.spec.keeps_best and best_epoch(history) == number:
             best = tuple(learner.weights for learner in carry.learners)
         self.state = State(*carry, best, history)
+        return record
 
     def _plan(self, number: int, ids: np.ndarray) -> tuple[Any, list[Pass]]:
         def logits(network: int = 0, augment: bool = False) -> np.ndarray:
@@ -178,19 +201,25 @@ class Trainer:
 
         epoch = Epoch(
             number=number,
-            total=self.setup.epochs,
+            total=self.spec.epochs,
             batch_size=self.batch_size,
             ids=ids,
             labels=self.labels,
             num_classes=self.train.num_classes,
             rng=self._rng(PLAN, number),
             logits=logits,
+            groups=self.train.groups,
+            guidance=self.spec.guidance,
         )
         return self.method.begin_epoch(self.state.method_state, epoch)
 
-    def _pass(
-        self, carry: Carry, plan: Pass, place: tuple[int, int], parts: list[Any], total: int
-    ) -> Calls:
+    def _train_pass(
+        self,
+        carry: Carry,
+        plan: Pass,
+        place: tuple[int, int],
+        chunk_done: Callable[[Sums, int], None],
+    ) -> Carry:
         number = place[0]
         learners = list(carry.learners)
         updated = range(len(learners)) if plan.update is None else plan.update
@@ -200,22 +229,25 @@ class Trainer:
             elif plan.restart == "best" and self.state.best:
                 learners[network] = self._learner(self.placement.copy(self.state.best[network]))
         rng = self._rng(STEPS, *place)
-        fixed = Fixed(
-            settings=self.settings,
+        fixed = PassConstants(
+            rules=self.rules,
             frozen=tuple(one.weights for n, one in enumerate(learners) if n not in updated),
             labels=self.device_labels,
             resident=self.feed.resident,
             key_data=rng.integers(2**32, size=2, dtype=np.uint32),
-            run_clock=np.array([number, self.setup.epochs], np.int32),
-            method_clock=np.array(plan.clock or (number, self.setup.epochs), np.int32),
+            run_clock=np.array([number, self.spec.epochs], np.int32),
+            method_clock=np.array(plan.clock or (number, self.spec.epochs), np.int32),
             context=self.placement.replicate(plan.context),
         )
         stage = Stage(self.model, plan.phase, tuple(plan.views))
         carry = carry._replace(learners=tuple(learners[network] for network in updated))
         for chunk, count in self.feed.chunks(plan, number, rng):
-            done = (sum(steps for _, steps in parts) + count) / total
-            carry, sums = yield Call(stage, carry, fixed, chunk, np.int32(count)), done
-            parts.append((sums, count))
+            with jax.set_mesh(self.placement.mesh):
+                carry, sums = run_steps(stage, carry, fixed, chunk, np.int32(count))
+            if self.placement.on_cpu:
+                # Queued chunks would pile up in memory, and their collectives starve each other.
+                jax.block_until_ready(carry)
+            chunk_done(sums, count)
         for network, learner in zip(updated, carry.learners, strict=True):
             learners[network] = learner
         return carry._replace(learners=tuple(learners))
@@ -224,7 +256,7 @@ class Trainer:
         """Show the tracker the examples whose logits no step gave it."""
         if len(ids) == 0:
             return carry
-        size = len(self.ids if self.setup.balanced_examples is None else self._sample(0))
+        size = len(self.ids if self.spec.balanced_examples is None else self._sample(0))
         padding = (0, size + len(self.held_out) - len(ids))  # One shape, so one compilation.
         logits = self._logits(carry.learners, self.train.inputs, ids).mean(0)
         visit = (
@@ -235,18 +267,19 @@ class Trainer:
         return carry._replace(tracker=_watch(carry.tracker, *visit))
 
     def _scheduled(self, number: int, plans: list[Pass]) -> dict[str, float]:
-        run = (number, self.setup.epochs)
+        run = (number, self.spec.epochs)
+        step = int(updates_done(self.state.learners[0].opt_state, number * self.usual_steps))
         clocks = [
-            Clock(*np.array([*clock, number * self.usual_steps], np.int32))
+            Clock(*np.array([*clock, step], np.int32))
             for clock in (run, next((plan.clock for plan in plans if plan.clock), run))
         ]
-        values = jax.device_get(_metrics.scheduled_values(self.settings, *clocks))
+        values = jax.device_get(_metrics.scheduled_values(self.rules, *clocks))
         return {name: float(f"{value:.7g}") for name, value in values.items() if value.ndim == 0}
 
     def _check_finite(self, record: dict[str, Any], carry: Carry) -> None:
         weights = [learner.weights for learner in carry.learners]
         if not (math.isfinite(record.get("train_loss", 0.0)) and _all_finite(weights)):
-            kept = "; the last good checkpoint is kept" if self.setup.workdir else ""
+            kept = "; the last good checkpoint is kept" if self.spec.request.workdir else ""
             raise TrainingError(
                 f"the loss or the weights turned NaN or infinite in epoch {record['epoch']} "
                 f"(counted from 0). The likely cause is too high a learning rate or unscaled "

@@ -1,6 +1,7 @@
 """Orbax checkpoints of host arrays, so that they open on any number of devices."""
 
 import shutil
+import threading
 import time
 import warnings
 import zlib
@@ -13,6 +14,7 @@ import numpy as np
 from jaxnoise._errors import DataWarning, TrainingError
 
 KEPT = 2  # The older one stands in if the newer is damaged.
+_ORBAX = threading.Lock()  # A sweep's threads take turns, since Orbax keeps global state.
 
 
 def _checkpointer() -> Any:
@@ -51,13 +53,15 @@ class Checkpoints:
         try:
             self.folder.mkdir(exist_ok=True)
             self._remove_partial()
-            checkpointer.save(self.folder / str(epochs_done), sealed, force=True)
+            with _ORBAX:
+                checkpointer.save(self.folder / str(epochs_done), sealed, force=True)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as the latter.
             self._remove_partial()
             cause = str(error).split(" [")[0].splitlines()[0]
             raise TrainingError(
-                f"could not write a checkpoint in {self.folder}; if the disk is full, free some "
-                f"space and run the same command to resume ({cause})"
+                f"could not write a checkpoint in {self.folder} ({cause}). The disk may be full, "
+                f"or be a mounted bucket that cannot rename folders; mend that, and run the same "
+                f"command to resume"
             ) from error
         # A later one can only be here because it was damaged, and this run has passed it over.
         kept = [epochs for epochs in self.epochs() if epochs <= epochs_done][:KEPT]
@@ -82,7 +86,8 @@ class Checkpoints:
 def _read(path: Path) -> dict[str, Any] | None:
     checkpointer = _checkpointer()
     try:
-        sealed = checkpointer.restore(path)
+        with _ORBAX:
+            sealed = checkpointer.restore(path)
         return sealed["state"] if _checksum(sealed["state"]) == sealed["checksum"][0] else None
     except (PermissionError, MemoryError):
         raise

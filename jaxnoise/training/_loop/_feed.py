@@ -8,10 +8,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxnoise._placement import Placement
 from jaxnoise.data import Transform
 from jaxnoise.methods import Pass
-from jaxnoise.training._placement import Placement
-from jaxnoise.training._steps import Chunk
+from jaxnoise.runs._internal import read_batches
+from jaxnoise.training._loop._steps import Chunk
 
 RESIDENT_SHARE = 0.25  # Of a device's memory.
 # A dispatch is long enough to hide Python, and short enough to answer Ctrl-C.
@@ -19,15 +20,6 @@ CPU_CHUNK_BYTES = 2**21
 DEVICE_CHUNK_BYTES = 2**28
 STREAM_CHUNK_BYTES = 2**26
 MAX_CHUNK_STEPS = 512
-
-
-def read_batches(
-    inputs: Any, index: np.ndarray, transform: Transform, seed: int | None, columns: slice
-) -> Iterator[np.ndarray]:
-    """This process's share of each row of ``index``. A seed asks a stream to augment."""
-    if isinstance(inputs, np.ndarray):
-        return (inputs[row] for row in index[:, columns])
-    return inputs.batches(index, transform, seed, columns)
 
 
 class Feed:

@@ -1,0 +1,1 @@
+"""A run: its folder, its stored forms and the ``Run`` that predicts."""

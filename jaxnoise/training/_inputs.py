@@ -1,0 +1,66 @@
+"""From data as it was read to the inputs that a run's network gets."""
+
+import dataclasses
+from typing import Any
+
+from jaxnoise import data
+from jaxnoise._errors import InputError
+from jaxnoise.data._internal import warn_of_columns
+from jaxnoise.features._internal import encode_like
+from jaxnoise.runs._internal import Prepared, Run, identify, refuse_other_encoder
+from jaxnoise.training._damage import with_backdoor
+from jaxnoise.training._request import Request, reading_of
+from jaxnoise.training._resume import data_changes
+
+
+def encoded_as(dataset: data.Dataset, schema: data.Schema, progress: bool) -> data.Dataset:
+    """The same examples and labels, with inputs made in the way that ``schema`` records."""
+    schema = dataclasses.replace(
+        schema, classes=dataset.classes, class_names=dataset.schema.class_names
+    )
+    as_read = dataclasses.replace(schema, backbone=None, encoding=None)
+    ready = dataset
+    if schema.encoding is None and dataset.schema.backbone is None:
+        # The stored columns and pixel rules win over those that were fitted on reading.
+        ready = (
+            warn_of_columns(dataset)
+            if dataset.schema == as_read
+            else data.load_like(dataset, schema)
+        )
+    inputs = encode_like(ready, schema, progress=progress).inputs
+    return dataclasses.replace(dataset, inputs=inputs, schema=schema)
+
+
+def stored_schema(config: dict[str, Any], encoder: str | None) -> data.Schema:
+    """A run's schema. The user may name its encoder again, perhaps at another path."""
+    schema = data.Schema.from_json(config["schema"])
+    if encoder is not None:
+        schema = dataclasses.replace(schema, backbone=None if encoder == "none" else encoder)
+    refuse_other_encoder(config, schema)
+    return schema
+
+
+def data_of(run: Run, request: Request) -> tuple[data.Splits, data.Dataset]:
+    """A finished run's data as it was read, and its training set as the run saw it.
+
+    Other data is refused.
+    """
+    schema, config = run.schema, run.config
+    reading = {"label_column": schema.label_column, **config["reading"]["settings"]}
+    if schema.image_size:
+        reading |= {"image_size": schema.image_size, "crop": schema.crop}
+    splits = request.source.read(reading | reading_of(request.stated))
+    train = splits.train
+    if config["backdoor"] and train.is_images:
+        train = with_backdoor(train, config["backdoor"], config["seed"])
+    if len(train) == len(run.labels):  # Or it is refused below, and need not be encoded first.
+        train = encoded_as(train, stored_schema(config, None), request.progress)
+    found = identify(
+        Prepared(splits.train, dataclasses.replace(train, labels=splits.train.labels)), None
+    )
+    if changes := data_changes(config, found, request.source):
+        raise InputError(
+            f"this is not the run's data ({changes[0]}); give it the same data and labels, or "
+            f"train again in a new folder"
+        )
+    return splits, dataclasses.replace(train, labels=run.labels)

@@ -1,0 +1,1 @@
+"""Many runs: their settings, the order they train in, and their summary."""

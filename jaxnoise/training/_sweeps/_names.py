@@ -1,0 +1,54 @@
+"""What a sweep calls the values that it tries, in folders' names and in tables."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxnoise import losses
+from jaxnoise._clock import traceable
+from jaxnoise.runs._internal import describe
+from jaxnoise.training._optimizer import as_optimizer, describe_optimizer
+
+
+def _described(key: str, value: Any) -> Any:
+    if key == "loss":
+        value = losses.bind(value)
+    elif key == "optimizer" and not isinstance(value, dict):
+        return describe_optimizer(traceable(as_optimizer(value)), np.ones(1, np.float32))
+    elif key in ("model", "transform") and not (
+        dataclasses.is_dataclass(value) or isinstance(value, dict)
+    ):
+        return {"name": getattr(value, "__name__", type(value).__name__)}
+    return describe(traceable(value))
+
+
+def unique_name(key: str, value: Any) -> str:
+    """An object's name ends in a digest of its settings, so that each gets a folder of its own."""
+    if value is None or isinstance(value, str | int | float):
+        return str(value)
+    described = _described(key, value)
+    if isinstance(described, list):
+        return json.dumps(described, separators=(",", ":"), default=str)
+    name = described.get("name", "table") if isinstance(described, dict) else "object"
+    digest = hashlib.sha256(json.dumps(described, default=str).encode()).hexdigest()
+    return f"{name}-{digest[:6]}"
+
+
+def short_names(values: Sequence[Any], key: str) -> list[str]:
+    """Without the digests, unless only they tell two values apart."""
+    long = [unique_name(key, value) for value in values]
+    short = [
+        name if isinstance(value, str | int | float | list | tuple | None) else name[:-7]
+        for name, value in zip(long, values, strict=True)
+    ]
+    return short if len(set(short)) == len(set(long)) else long
+
+
+def label(combination: Mapping[str, Any]) -> str:
+    # Sorted, so that a member's folder does not depend on the order of the flags.
+    pairs = (f"{key}={unique_name(key, combination[key])}" for key in sorted(combination))
+    return ",".join(pairs) or "default"
