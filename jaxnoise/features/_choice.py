@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -75,12 +76,11 @@ def _can_be_had(name: str, job: Job) -> bool:
 
 def _is_in_colour(train: Dataset) -> bool:
     """Grey pictures are often saved with three equal channels."""
-    images = train.inputs
+    images: Any = train.inputs
     if images.shape[-1] < 3:
         return False
-    is_float = isinstance(images, np.ndarray) and images.dtype != np.uint8
-    if is_float and not 0 <= np.min(images) <= np.max(images) <= 1:  # Their scale is unknown.
-        return False
+    if images.dtype != np.uint8 and not 0 <= images.min() <= images.max() <= 1:
+        return False  # Their scale is unknown.
     sample = (images[row] for row in range(0, len(images), 1 + len(images) // _SAMPLED))
     return any((image[..., 1:3] != image[..., :1]).any() for image in sample)
 

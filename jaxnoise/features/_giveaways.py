@@ -29,7 +29,7 @@ def note_giveaway(cells: Cells, values: np.ndarray, labels: np.ndarray, *, order
     rows = rows[np.argsort(values[rows], kind="stable")]
     changes, tied = np.diff(labels[rows]) != 0, np.diff(values[rows]) == 0
     shares = np.bincount(labels) / len(labels)
-    classes, distinct = np.count_nonzero(shares), 1 + np.count_nonzero(~tied)
+    classes, distinct = int(np.count_nonzero(shares)), 1 + int(np.count_nonzero(~tied))
     if distinct <= min(max(MOST_CATEGORIES, 2 * classes), len(labels) / 4):
         pairs, seen, most = tied.sum(), changes[tied].sum(), MOST_AMONG_EQUALS
     elif ordered:

@@ -83,19 +83,13 @@ class Number(Rule):
     @classmethod
     def _of_ordinary(cls, name: str, known: np.ndarray) -> Self:
         """The range and the median of what is neither a placeholder nor extreme."""
-
-        def spanning(values: np.ndarray, placeholder: float | None = None) -> Self:
-            low, median, high = np.quantile(values, [0, 0.5, 1], method="lower").tolist()
-            return cls(name, low, median, high, placeholder=placeholder)
-
         nines = np.isin(np.abs(known), NINES)
         others = known[~nines]
-        if len(others) == 0 or others.min() == others.max():
-            return spanning(known)
-        if nines.any():
+        if nines.any() and len(np.unique(others)) > 1:
             known = known[~(nines & cls._of_ordinary(name, others).is_placeholder(known))]
         extreme, placeholder = _isolated(known)
-        return spanning(known[~extreme], placeholder)
+        low, median, high = np.quantile(known[~extreme], [0, 0.5, 1], method="lower").tolist()
+        return cls(name, low, median, high, placeholder=placeholder)
 
     def _with_logarithm(self, ordinary: np.ndarray, usual_distance: float) -> Self:
         # Amounts and counts crowd against their floor, and matter by their ratio to each other.

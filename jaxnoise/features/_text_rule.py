@@ -10,10 +10,11 @@ from jaxnoise._messages import counted
 from jaxnoise.features._category_rule import FEW_VALUES, MOST_CATEGORIES, has_too_many_values
 from jaxnoise.features._embed import embed_texts
 from jaxnoise.features._identifiers import holds_codes
+from jaxnoise.features._language import foreign_share
 from jaxnoise.features._ngrams import common_words, ngrams
 from jaxnoise.features._registry import load_encoder
 from jaxnoise.features._rule import EMBEDDING_LENGTH, Cells, Rule, Topic
-from jaxnoise.features._text_encoder import TextCounts, TextEncoder
+from jaxnoise.features._text_encoder import TextEncoder
 
 NGRAM_WIDTH = 1024
 MOST_NGRAM_VALUES = 2**28  # 1 GiB. Longer tables get fewer inputs, down to a quarter.
@@ -24,7 +25,7 @@ _TEXT_HEADERS = {"text", "sentence", "message", "review", "comment", "body", "qu
 
 CUT = Topic("the encoder reads only the start of long texts in {}")
 UNREADABLE = Topic(
-    "the encoder cannot read the script of the texts in {}; train with --encoder multilingual"
+    "the encoder cannot read the language of the texts in {}; train with --encoder multilingual"
 )
 
 
@@ -92,16 +93,19 @@ def fit_text(cells: Cells) -> list[Rule]:
     if cells.job.backbone is None:
         return [Ngrams.fit(cells)]
     embedding = Text(cells.name, load_encoder(cells.job.backbone).width)
-    counts = _note_what_is_missed(cells)
-    missed = max(counts.cut / len(cells.raw), counts.unreadable_share)
+    missed = _note_what_is_missed(cells)
     return [embedding, Ngrams.fit(cells)] if missed >= MISSED_SHARE else [embedding]
 
 
-def _note_what_is_missed(cells: Cells) -> TextCounts:
+def _note_what_is_missed(cells: Cells) -> float:
+    """Returns the share of the texts that the encoder cuts or cannot read."""
     encoder = cast(TextEncoder, load_encoder(str(cells.job.backbone)))
     counts = encoder.count(cells.texts)
+    unreadable = counts.unreadable_share
+    if encoder.name == "minilm":
+        unreadable = max(unreadable, foreign_share(cells.folded))
     if counts.cut:
         cells.note(CUT, f"{counted(counts.cut, 'text')} cut to {encoder.max_tokens} tokens")
-    if counts.unreadable_share >= UNREADABLE_SHARE and encoder.name != "multilingual":
-        cells.note(UNREADABLE, f"{counts.unreadable_share:.0%} of them")
-    return counts
+    if unreadable >= UNREADABLE_SHARE and encoder.name != "multilingual":
+        cells.note(UNREADABLE, f"about {unreadable:.0%} of them")
+    return max(counts.cut / len(cells.raw), unreadable)

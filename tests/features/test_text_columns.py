@@ -21,6 +21,7 @@ RUSSIAN = (
     ["мою карту украли", "карта уже закрыта"],
     ["верните деньги", "жду возврат денег"],
 )
+GERMAN = (["meine Karte ist weg", "Karte wurde gesperrt"], ["ich will Geld", "wo ist mein Geld"])
 
 
 def tickets(phrases=ENGLISH, count=40):
@@ -55,9 +56,10 @@ def with_weights(tiny, monkeypatch):
 def test_text_beside_a_number_gets_minilm_and_outweighs_it(with_weights):
     table = tickets() | {
         "n": np.arange(40) % 7,
-        "paid by": ["credit card (automatic)", "cash"] * 20,
+        "paid by": ["card (automatic)"] * 20 + ["cash"] * 20,
     }
-    train, _ = encoded(table)
+    train, said = encoded(table)
+    assert said == ""
     assert kinds(train) == {"note": "embedding", "n": "number", "paid by": "category"}
     assert train.schema.backbone == "minilm" and weights_digest(train.schema)
     np.testing.assert_allclose(train.inputs[:, :16], 4 * embed_texts(table["note"]), atol=1e-5)
@@ -94,8 +96,8 @@ def test_cut_texts_are_counted(with_weights):
     assert "1 text cut" in encoded_like(["word " * 9000, "card"], train)[1]
 
 
-@pytest.mark.parametrize("phrases", [CHINESE, RUSSIAN])
-def test_another_script_gets_advice_and_ngrams(with_weights, phrases):
+@pytest.mark.parametrize("phrases", [CHINESE, RUSSIAN, GERMAN])
+def test_another_language_gets_advice_and_ngrams(with_weights, phrases):
     train, said = encoded(tickets(phrases))
     assert "--encoder multilingual" in said
     assert [block.kind for block in blocks(train)] == ["embedding", "ngrams"]
