@@ -7,8 +7,8 @@ had finished, and several jobs can share the folder without a lock.
 import contextlib
 import hashlib
 import time
+import zipfile
 from collections.abc import Sequence
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -20,6 +20,7 @@ from jaxnoise.data._internal import cache_dir
 FORMAT = 2  # Part of the folder's name: raise it when an encoder's features change.
 SECONDS_BETWEEN_WRITES = 20.0
 KEY_BYTES = 16
+FLOAT = "<f4"
 
 
 def key_of(*parts: bytes | memoryview) -> bytes:
@@ -48,14 +49,17 @@ class FeatureCache:
     def read(self, features: np.ndarray | None = None) -> np.ndarray:
         """Fills in the rows that are stored, and returns the positions of the others."""
         missing = {key: row for row, key in enumerate(self._keys)}
-        for path in sorted(self._folder.glob("*.npz")):
+        for path in sorted(self._folder.glob("*.zip")):
             try:
-                # An archive has a checksum for each array, which reading verifies.
-                with path.open("rb") as file, np.load(file) as archive:
-                    keys = archive["keys"].tolist()
+                with zipfile.ZipFile(path) as archive:  # Reading a member verifies its checksum.
+                    keys = np.frombuffer(archive.read("keys"), f"V{KEY_BYTES}").tolist()
                     found = [i for i, key in enumerate(keys) if key in missing]
                     if found and features is not None:
-                        features[[missing[keys[i]] for i in found]] = archive["features"][found]
+                        stored = np.frombuffer(archive.read("features"), FLOAT)
+                        rows = [missing[keys[i]] for i in found]
+                        features[rows] = stored.reshape(len(keys), features.shape[1])[found]
+            except PermissionError:  # Another user's.
+                continue
             except Exception:  # Damage shows as almost any error, and the cure is the same.
                 with contextlib.suppress(OSError):
                     path.unlink()
@@ -81,10 +85,11 @@ class FeatureCache:
             return
         rows, features = map(np.concatenate, zip(*parts, strict=True))
         keys = b"".join(self._keys[row] for row in rows)
-        path: Path = self._folder / f"{key_of(keys).hex()}.npz"
+        path = self._folder / f"{key_of(keys).hex()}.zip"
         try:
-            with replacing(path) as scratch, scratch.open("wb") as file:
-                np.savez(file, keys=np.frombuffer(keys, f"V{KEY_BYTES}"), features=features)
+            with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+                archive.writestr("keys", keys)
+                archive.writestr("features", features.astype(FLOAT).tobytes())
         except OSError as error:
             self._writable = False
             warn(

@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted
-from jaxnoise.data import Dataset
+from jaxnoise.data import Dataset, ImageFiles
 from jaxnoise.features._cache import FeatureCache, key_of
 from jaxnoise.features._compute import compute, flops_per_second
 from jaxnoise.features._encoder import Encoder, Kind
@@ -118,9 +118,17 @@ def _features(encoder: Encoder, examples: Any, progress: bool) -> np.ndarray:
                     )
                 features[original[rows]] = values
                 if cached:
-                    cache.add(original[rows], values)
+                    kept = _readable(examples, rows)
+                    cache.add(original[rows[kept]], values[kept])
                 advance(len(rows))
     return features if len(keys) == len(examples) else features[original]
+
+
+def _readable(examples: Any, rows: np.ndarray) -> np.ndarray:
+    """False where a grey image stood in for a file, which the next run should try again."""
+    if isinstance(examples, ImageFiles):
+        return np.array([str(name) not in examples._reported for name in examples._names[rows]])
+    return np.ones(len(rows), bool)
 
 
 def _distinct(examples: Any) -> tuple[list[bytes], np.ndarray, np.ndarray]:
@@ -134,6 +142,6 @@ def _keys(examples: Any) -> list[bytes]:
     if isinstance(examples, list):
         return [key_of(text.encode(errors="replace")) for text in examples]
     form = f"{examples.dtype}{examples.shape[1:]}".encode()
-    if isinstance(examples, np.ndarray):
-        return [key_of(form, np.ascontiguousarray(image).data) for image in examples]
-    return [key_of(form, identity) for identity in examples._identities()]
+    if isinstance(examples, ImageFiles):
+        return [key_of(form, identity) for identity in examples._identities()]
+    return [key_of(form, np.ascontiguousarray(image).data) for image in examples]

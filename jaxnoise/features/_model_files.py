@@ -52,10 +52,14 @@ class ModelFiles:
     def json(self, name: str, default: Any = None) -> Any:
         """A file's content. The file must exist unless there is a default."""
         path = self.path(name) if default is None else self.find(name)
+        if path is None:
+            return default
         try:
-            return default if path is None else json.loads(path.read_bytes())
+            return json.loads(path.read_bytes())
         except ValueError as error:
-            raise InputError(f"{path} is not whole JSON; get that file again") from error
+            raise InputError(
+                f"{path.resolve()} is not whole JSON; delete it and get it again"
+            ) from error
 
     def digest(self) -> str:
         digests = [(name, file_digest(path)) for name, path in sorted(self.used.items())]

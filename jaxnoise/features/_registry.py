@@ -11,7 +11,7 @@ from jaxnoise.features import _families
 from jaxnoise.features._encoder import Encoder, Kind
 from jaxnoise.features._families.resnet import ResNetEncoder
 from jaxnoise.features._model_files import ModelFiles
-from jaxnoise.models._internal import hub
+from jaxnoise.models._internal import hub, pretrained
 
 FAMILIES: list[type[Encoder]] = [
     importlib.import_module(f"{_families.__name__}.{module.name}").ENCODER
@@ -58,6 +58,10 @@ def _locate(backbone: str) -> tuple[str, Path | str]:
         return backbone, Path(place) if Path(place).is_absolute() else place
     path = Path(backbone).expanduser().absolute()
     if backbone and path.exists():
+        config = path.with_name("config.json")
+        # A ResNet's file stands alone. One that transformers saved needs the rest of its folder.
+        if path.name == pretrained.WEIGHTS and config.is_file():
+            path = path.parent if b'"model_type"' in config.read_bytes() else path
         return str(path), path
     if not backbone or backbone.isidentifier():
         raise unknown("backbone", backbone, [*PUBLISHED, "FOLDER", "OWNER/MODEL"])
@@ -81,6 +85,10 @@ def _locate(backbone: str) -> tuple[str, Path | str]:
         raise InputError(
             f"{backbone} is neither a folder here nor a model on the Hugging Face hub; "
             "check the name"
+        ) from error
+    except WeightsUnavailable as error:
+        raise WeightsUnavailable(
+            f"{backbone} is not a folder here, and jaxnoise {error}"
         ) from error
     return f"{repository}@{commit}", f"{repository}@{commit}"
 

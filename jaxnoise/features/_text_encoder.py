@@ -28,7 +28,7 @@ class TextCounts(NamedTuple):
 
     cut: int  # Texts longer than ``max_tokens``.
     unknown_share: float  # Of the tokens.
-    unreadable_share: float  # Of the texts with words: those mostly unknown or spelled out.
+    unreadable_share: float  # Of the texts with words: half of them are not in the vocabulary.
 
 
 class TextEncoder(Encoder):
@@ -62,7 +62,8 @@ class TextEncoder(Encoder):
             tokenizer = Tokenizer.from_file(str(self._tokenizer_path))
         except Exception as error:  # The library raises nothing more specific.
             raise InputError(
-                f"{self._tokenizer_path} is not a whole tokenizer; get that file again"
+                f"{self._tokenizer_path.resolve()} is not a whole tokenizer; "
+                "delete it and get it again"
             ) from error
         tokenizer.no_padding()
         tokenizer.enable_truncation(self.max_tokens)
@@ -75,21 +76,19 @@ class TextEncoder(Encoder):
         for start in range(0, len(texts), TEXTS_AT_ONCE):
             for encoding in self._tokenize(texts[start : start + TEXTS_AT_ONCE]):
                 missing = sum(token in unknown_ids for token in encoding.ids)
-                pieces = [piece.removeprefix("##").lstrip("▁") for piece in encoding.tokens[1:-1]]
-                words = [piece for piece in pieces if piece.isalpha()]
-                # An English vocabulary spells other alphabets out. Chinese is written that way.
-                spelled = sum(len(word) == 1 and not word.isascii() for word in words)
-                spelled *= not self._reads_all_scripts
+                pieces = encoding.tokens[1:]  # The last is the end mark.
+                # A word that the vocabulary lacks is split, and "##" marks its later pieces.
+                split = [
+                    following.startswith("##")
+                    for piece, following in itertools.pairwise(pieces)
+                    if piece.lstrip("▁Ġ").isalpha()
+                ]
                 cut += bool(encoding.overflowing)
-                tokens, unknown = tokens + len(pieces), unknown + missing
-                worded += bool(words or missing)
-                unreadable += 2 * (missing + spelled) > missing + len(words)
+                tokens, unknown = tokens + len(pieces) - 1, unknown + missing
+                if words := missing + len(split):
+                    worded += 1
+                    unreadable += missing + sum(split) >= words / 2
         return TextCounts(cut, unknown / max(tokens, 1), unreadable / max(worded, 1))
-
-    @functools.cached_property
-    def _reads_all_scripts(self) -> bool:
-        """Whether it knows a whole word of Russian, which no English vocabulary does."""
-        return len(self.tokenizer.encode("человек", add_special_tokens=False)) <= 2
 
     def mean_length(self, texts: Sequence[str], rows: np.ndarray) -> float:
         sample = [texts[row] for row in rows[:: max(len(rows) // 256, 1)]]

@@ -22,8 +22,8 @@ class Sizes(NamedTuple):
     @classmethod
     def from_config(cls, config: Mapping[str, Any], hidden: int, model: object) -> "Sizes":
         require(config, model, hidden_act="gelu")
-        counts = config["num_attention_heads"], config["num_hidden_layers"]
-        return cls(config["hidden_size"], hidden, *counts, config["layer_norm_eps"])
+        width, heads = int(config["hidden_size"]), int(config["num_attention_heads"])
+        return cls(width, hidden, heads, int(config["num_hidden_layers"]), config["layer_norm_eps"])
 
     def flops(self, length: int) -> int:
         """For one token of a sequence of this length."""

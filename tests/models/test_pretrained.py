@@ -3,7 +3,6 @@ import dataclasses
 import jax
 import numpy as np
 import pytest
-from PIL import Image
 from safetensors.numpy import load_file, save_file
 
 from jaxnoise import data, models
@@ -11,6 +10,7 @@ from jaxnoise._errors import InputError
 from jaxnoise.features import _embed
 from jaxnoise.models import _pretrained
 from jaxnoise.models._model import as_model
+from tests.features.tiny import write_resnet
 
 KEY = jax.random.key(0)
 PIXELS = np.random.default_rng(0).integers(0, 256, (33, 8, 8, 1), np.uint8)
@@ -24,27 +24,8 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def narrow(tmp_path_factory):
-    """A ResNet-18 of width 2 with 5 classes, named and laid out as torchvision saves it."""
-    rng = np.random.default_rng(0)
-    tensors = {"fc.weight": rng.normal(size=(5, 16)), "fc.bias": rng.normal(size=5)}
-
-    def add(conv, norm, outputs, inputs, size):
-        shape = (outputs, inputs, size, size)
-        tensors[f"{conv}.weight"] = rng.normal(0, inputs**-0.5 / size, shape)
-        for name in ("weight", "bias", "running_mean", "running_var"):
-            tensors[f"{norm}.{name}"] = rng.uniform(0.5, 1.5, outputs)
-
-    add("conv1", "bn1", 2, 3, 7)
-    for stage in (1, 2, 3, 4):
-        width = 2**stage
-        for block, inputs in ((f"layer{stage}.0", max(2, width // 2)), (f"layer{stage}.1", width)):
-            add(f"{block}.conv1", f"{block}.bn1", width, inputs, 3)
-            add(f"{block}.conv2", f"{block}.bn2", width, width, 3)
-            if inputs != width:
-                add(f"{block}.downsample.0", f"{block}.downsample.1", width, inputs, 1)
-    path = tmp_path_factory.mktemp("weights") / "narrow.safetensors"
-    save_file({name: value.astype(np.float32) for name, value in tensors.items()}, path)
-    return path
+    """A ResNet-18 of width 2 with 5 classes."""
+    return write_resnet(tmp_path_factory.mktemp("weights") / "narrow.safetensors")
 
 
 def dataset(images):
@@ -129,23 +110,12 @@ def test_embed_keeps_the_order_and_reuses_its_cache_for_the_same_images(narrow, 
     np.testing.assert_array_equal(relabelled.labels, 1 - images.labels)
 
 
-def test_a_damaged_cache_is_made_again(narrow, cache):
-    wanted = models.embed(dataset(PIXELS), narrow).inputs
-    (file,) = cache.rglob("*.npz")
-    file.write_bytes(file.read_bytes()[:200])
-    np.testing.assert_array_equal(models.embed(dataset(PIXELS), narrow).inputs, wanted)
-
-
-@pytest.mark.slow
-def test_streamed_images_embed_as_resident_ones(narrow, tmp_path):
-    for i, pixels in enumerate(PIXELS[:3]):
-        (folder := tmp_path / "photos" / "ab"[i % 2]).mkdir(parents=True, exist_ok=True)
-        Image.fromarray(pixels[..., 0]).save(folder / f"{i}.png")
-    resident, streamed = (
-        models.embed(data.load(tmp_path / "photos", stream=stream).train, narrow).inputs
-        for stream in (False, True)
-    )
-    np.testing.assert_array_equal(streamed, resident)
+def test_only_pretrained_networks_have_a_normalisation_of_their_own(narrow):
+    imagenet = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+    assert _pretrained.normalisation(models.resnet50(3, pretrained=True)) == imagenet
+    assert _pretrained.normalisation(models.resnet18(3, width=2, pretrained=narrow)) == imagenet
+    assert _pretrained.normalisation(models.resnet18(3)) is None
+    assert _pretrained.normalisation(models.mlp(3)) is None
 
 
 def test_mistakes_are_named(narrow, tmp_path):

@@ -64,7 +64,7 @@ class Dinov2Encoder(ImageEncoder):
     published: ClassVar = {
         "dinov2": "facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056"
     }
-    cpu_batch = 4
+    cpu_batch = 2
 
     @classmethod
     def accepts(cls, config: Mapping[str, Any]) -> bool:
