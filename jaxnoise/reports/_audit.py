@@ -121,6 +121,7 @@ def write_audit(
         findings=findings,
         name=train.name or ("" if source == "DATA" else Path(source).absolute().name),
         examples=len(train),
+        listed=needed,
         likely=np.count_nonzero(findings.flag == "likely"),
         review=np.count_nonzero(findings.flag == "review"),
         decided=sum(decision[1] != "" for decision in earlier.values()),

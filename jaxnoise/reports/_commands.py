@@ -35,16 +35,16 @@ def commands(source: str, data: Dataset, options: Mapping[str, object]) -> dict[
     # A run refuses other labels than it started on, so each round needs folders of its own.
     decided = sum(earlier.decision != "" for earlier in data.decisions)
     suffix = f"-after-{decided}" if decided else ""
-    # The spot check is compared with the labels that nobody has reviewed yet.
-    are_reviewed = decided and options.get("trusted") is None
-    labels = data.labels_from if are_reviewed else options.get("labels", data.labels_from)
-    given = _words({"labels": labels, "noise": options.get("noise")})
     train = ["train", source, "--labels", CSV_NAME, "--out", f"retrained{suffix}"]
-    audit = ["audit", source, *given, "--trusted", CSV_NAME, "--out", f"audited-again{suffix}"]
-    return {
-        "train": shlex.join(["jaxnoise", *train, *repeated]),
-        "audit": shlex.join(["jaxnoise", *audit, *repeated]),
-    }
+    found = {"train": shlex.join(["jaxnoise", *train, *repeated])}
+    # Injected noise is in the saved file, and would be injected a second time.
+    if "noise" not in options:
+        # The spot check is compared with the labels as they were before any review.
+        are_reviewed = decided and "trusted" not in options
+        given = [] if are_reviewed else _words({"labels": options.get("labels")})
+        audit = ["audit", source, *given, "--trusted", CSV_NAME, "--out", f"audit-again{suffix}"]
+        found["audit"] = shlex.join(["jaxnoise", *audit, *repeated])
+    return found
 
 
 def _repeated(data: Dataset, options: Mapping[str, object]) -> list[str]:
@@ -57,7 +57,7 @@ def _repeated(data: Dataset, options: Mapping[str, object]) -> list[str]:
     for column in schema.ignored_columns:
         if column not in (schema.label_column, options.get("group_column")):
             words += ["--ignore-column", column]
-    settings = {f"data.{name}": options.get(name) for name in ("image_size", "stream")}
+    settings = {f"data.{name}": options.get(name) for name in ("image_size", "crop", "stream")}
     settings = {key: value for key, value in settings.items() if value is not None}
     if isinstance(given := options.get("settings"), Mapping):
         settings |= given

@@ -45,6 +45,7 @@ class Previews:
     written: int = 0
     columns: tuple[str, ...] = ()
     prose: int | None = None  # The column that holds free text.
+    left_out: int = 0  # How many numbers of a long vector have no column.
     chunks: tuple[list[list[str]], ...] = ()
 
     @property
@@ -150,13 +151,18 @@ def _with_cells(found: Previews, data: Dataset, rows: np.ndarray, needed: int) -
         written=sum(map(len, chunks)),
         columns=tuple(map(str, columns)),
         prose=int(np.argmax(words)) if has_prose else None,
+        left_out=math.prod(data.inputs.shape[1:]) - len(columns) if _is_vectors(data) else 0,
         chunks=tuple(chunks),
     )
 
 
+def _is_vectors(data: Dataset) -> bool:
+    return data.table is None and not data.is_images
+
+
 def _cells(data: Dataset, rows: np.ndarray) -> tuple[list[str], list[list[str]]]:
     width = math.prod(data.inputs.shape[1:])
-    if data.table is not None or data.is_images or width > MAX_FEATURES:
+    if not _is_vectors(data) or width > MAX_FEATURES:
         return data.cells(rows)
     form = ".6g" if data.inputs.dtype.kind == "f" else "d"
     vectors = np.reshape(data.inputs[rows], (len(rows), width)).tolist()

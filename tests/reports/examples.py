@@ -1,5 +1,6 @@
 """Findings and runs whose contents the tests choose."""
 
+import dataclasses
 import json
 import re
 import types
@@ -32,6 +33,22 @@ def findings_for(dataset, likely=10, review=5, run=None):
         noise_rate=likely / size,
         confusion=0.75 * same + 0.25 * np.roll(same, -1, axis=1),
         run=run,
+    )
+
+
+def with_evidence(findings):
+    """Later rows are stranger, and the rows after a row are nearest to it. It needs 60 rows."""
+    rows = np.arange(len(findings.ids))
+    copy_of = np.full(len(rows), -1)
+    copy_of[[30, 33, 36]], copy_of[[40, 41]] = 30, 40
+    return dataclasses.replace(
+        findings,
+        noise_rate_range=(0.1, 0.3),
+        cautions=("Few examples of <ant>.",),
+        outlier=rows / len(rows),
+        copy_of=copy_of,
+        in_test=np.where(rows == 50, "1", ""),
+        neighbours=(rows[:, None] + [1, 2, 3, 4]) % len(rows),
     )
 
 

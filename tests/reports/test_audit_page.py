@@ -1,13 +1,16 @@
 import dataclasses
+import html
 import re
+import shlex
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from jaxnoise import InputError, data, reports
-from jaxnoise.reports import _previews
-from tests.reports.examples import AWKWARD, findings_for, page_data, vectors
+from jaxnoise.cli._options import parse_value
+from jaxnoise.reports import _audit, _previews
+from tests.reports.examples import AWKWARD, findings_for, page_data, vectors, with_evidence
 
 
 @pytest.fixture
@@ -20,6 +23,14 @@ def write(tmp_path):
     return write
 
 
+def listed(page, view):
+    return [page["examples"]["row"][example] for example in page["views"][view]]
+
+
+def command(text, name="command"):
+    return shlex.split(html.unescape(re.search(rf'id="{name}">(.*?)</pre>', text, re.S)[1]))
+
+
 def test_every_flagged_row_is_listed_and_then_the_next_hundred(write):
     dataset = vectors(300)
     findings = findings_for(dataset)
@@ -27,8 +38,66 @@ def test_every_flagged_row_is_listed_and_then_the_next_hundred(write):
 
     _, page = write(dataset, findings)
 
-    assert page["suspects"]["row"] == [*range(15), 299, *range(15, 115)]
-    assert page["suspects"]["tier"] == ["likely"] * 10 + ["review"] * 6 + ["unflagged"] * 100
+    assert listed(page, "suspects") == [*range(15), 299, *range(15, 115)]
+    assert sorted(page["examples"]["row"]) == list(range(300))
+
+
+def test_the_spot_check_is_spread_evenly_and_ignores_what_the_audit_found(write):
+    dataset = vectors(2000)
+    findings = findings_for(dataset, likely=400)
+    other = dataclasses.replace(findings_for(dataset), score=findings.score[::-1])
+
+    sample = listed(write(dataset, findings)[1], "spot")
+
+    assert sample == listed(write(dataset, other)[1], "spot")
+    assert len(set(sample)) == 200
+    # A fifth is flagged. The bounds are three standard deviations of a hypergeometric count.
+    assert 24 <= sum(row < 400 for row in sample) <= 56
+    assert abs(np.corrcoef(sample, range(200))[0, 1]) < 3 / 200**0.5
+
+
+def test_each_kind_of_finding_has_a_view(write):
+    dataset = vectors()
+
+    text, page = write(dataset, with_evidence(findings_for(dataset)))
+
+    assert listed(page, "outliers")[:2] == [59, 58]
+    assert listed(page, "copies") == [40, 41, 30, 33, 36]  # The conflicting group comes first.
+    assert listed(page, "test") == [50]
+    assert "could be 10.0% to 30.0%" in text
+    assert "Few examples of &lt;ant&gt;." in text
+
+
+def test_a_second_round_repeats_earlier_decisions_and_does_not_ask_again(write, tmp_path):
+    (first := tmp_path / "first.csv").write_text(
+        "id,label,decision,spot_check\n0,1,fix,false\n1,1,keep,true\n2,2,remove,false\n"
+    )
+    dataset = data.load(vectors(), labels=first).train
+
+    text, page = write(dataset, options={"labels": first})
+
+    assert page["earlier"] == [
+        ["0", "1", "fix", False],
+        ["1", "1", "keep", True],
+        ["2", "2", "remove", False],
+    ]
+    assert page["examples"]["id"][page["views"]["suspects"][0]] == "3"
+    assert command(text)[-1] != "retrained"
+    assert "--labels" not in command(text, "audit-command")
+
+
+def test_it_takes_what_find_issues_takes(tmp_path):
+    table = pd.DataFrame({"x": range(20), "kind": ["a", "b"] * 10})
+    table.to_csv(file := tmp_path / "my table.csv", index=False)
+    findings = findings_for(data.load(table, label_column="kind").train)
+    path = tmp_path / "report.html"
+
+    for source in ((table[["x"]].to_numpy(), table["kind"]), table, file):
+        reports.write_audit(findings, source, path, options={"label_column": "kind"})
+        assert page_data(path)["previews"]["train"]["written"] == 20
+
+    assert "<h1>Label audit of my table.csv</h1>" in path.read_text("utf-8")
+    assert command(path.read_text("utf-8"))[2] == str(file)
 
 
 def test_an_audit_with_no_flags_still_shows_suspects_and_never_says_clean(write):
@@ -36,7 +105,7 @@ def test_an_audit_with_no_flags_still_shows_suspects_and_never_says_clean(write)
 
     text, page = write(dataset, findings_for(dataset, likely=0, review=0))
 
-    assert len(page["suspects"]["row"]) == 60
+    assert len(listed(page, "suspects")) == 60
     assert "does not show that all are right" in text
     assert "&lt; 0.1%" in text
     assert "clean" not in text.lower()
@@ -49,7 +118,7 @@ def test_names_never_reach_the_page_as_markup(write):
     text, page = write(dataset, findings_for(dataset, 3, 0), source="<b>.csv")
 
     assert sorted(page["classes"]) == sorted(AWKWARD)
-    assert not re.search(r"<b>(?!Save CSV)", text)
+    assert not re.search(r"<b>(set|x|\.csv)|</script><b>", text)
     assert text.count("</script>") == text.count("<script")
 
 
@@ -60,7 +129,7 @@ def test_display_names_are_shown_and_the_users_values_are_saved(write):
     _, page = write(dataclasses.replace(dataset, schema=schema))
 
     assert page["classes"] == ["ant", "bee", "fly"]
-    assert page["csvClasses"] == ["0", "1", "2"]
+    assert page["labels"] == ["0", "1", "2"]
 
 
 def test_the_storage_key_follows_the_data_and_labels_but_not_the_scores(write):
@@ -75,33 +144,63 @@ def test_the_storage_key_follows_the_data_and_labels_but_not_the_scores(write):
     assert key(dataset) != key(dataset, findings_for(relabelled))
 
 
-def test_the_command_names_the_source_and_its_label_column(write):
-    table = pd.DataFrame({"x": range(20), "kind": ["a", "b"] * 10})
+def test_the_commands_repeat_the_options_of_the_audit(write):
+    table = pd.DataFrame({"x": range(20), "it's": 1, "kind": ["a", "b"] * 10, "two": "a"})
+    table.loc[:9, "two"] = "b"
+    reading = {"label_column": "kind", "ignore_columns": ["it's"], "labels": "two"}
+    settings = {"loss.q": 1e-05, "model.widths": [8, 4], "a.b": None, "a.c": {"d": "1", "e": True}}
+    options = reading | {"encoder": "$(x) y", "seed": 0, "epochs": None, "settings": settings}
 
-    text, _ = write(data.load(table, label_column="kind").train, source="my data.csv")
+    text, page = write(data.load(table, **reading).train, source="-my data.csv", options=options)
 
-    assert (
-        "jaxnoise train &#39;my data.csv&#39; --labels fixed-labels.csv --out retrained "
-        "--label-column kind"
-    ) in text
+    words = command(text)
+    pairs = list(zip(words[3::2], words[4::2], strict=True))
+    assert words[:3] == ["jaxnoise", "train", "./-my data.csv"]
+    assert {pair for pair in pairs if pair[0] != "--set"} == {
+        ("--labels", "fixed-labels.csv"),
+        ("--out", "retrained"),
+        ("--label-column", "kind"),
+        ("--encoder", "$(x) y"),
+        ("--seed", "0"),
+        ("--ignore-column", "it's"),
+        ("--ignore-column", "two"),
+    }
+    assignments = (value.split("=", 1) for flag, value in pairs if flag == "--set")
+    assert {key: parse_value(value) for key, value in assignments} == settings
+    assert command(text, "audit-command")[3:7] == ["--labels", "two", "--trusted", words[4]]
+    assert page["labelsFrom"] == "two"
 
 
 def test_the_page_says_when_pictures_are_capped(write, monkeypatch):
     dataset = data.load((np.zeros((40, 16, 16, 3), np.uint8), np.arange(40) % 2)).train
-    assert "only the first" not in write(dataset)[0]
+    assert "of only" not in write(dataset)[0]
 
     monkeypatch.setattr(_previews, "MAX_PIXELS", 25 * 16 * 16)
     text, page = write(dataset)
 
-    assert "only the first 25 have pictures" in text
-    assert len(page["suspects"]["row"]) == 40
+    assert "pictures of only 25 examples" in " ".join(text.split())
+    assert len(listed(page, "suspects")) == 40
 
 
-def test_the_page_says_when_columns_are_left_out(write):
-    table = pd.DataFrame(np.eye(30)).add_prefix("x").assign(label=np.arange(30) % 2)
+def test_a_large_set_keeps_every_listed_example_and_its_near_ones(write, monkeypatch):
+    monkeypatch.setattr(_audit, "MAX_EXAMPLES", 10)
+    dataset = vectors(3000)
 
-    assert "first 24 of 30 columns" in write(data.load(table).train)[0]
-    assert "first 12 of 30 columns" in write(data.load((np.eye(30), table["label"])).train)[0]
+    _, page = write(dataset, with_evidence(findings_for(dataset)))
+
+    rows = page["examples"]["row"]
+    assert not page["hasEveryExample"]
+    assert listed(page, "suspects") == list(range(115))
+    assert [rows[near] for near in page["evidence"]["near"][rows.index(114)]] == [115, 116, 117]
+
+
+def test_every_column_is_kept_but_an_embedding_is_cut_and_the_page_says_so(write):
+    labels = np.arange(30) % 2
+    table = pd.DataFrame(np.eye(30)).add_prefix("x").assign(label=labels)
+
+    for source in (table, (np.eye(30), labels)):
+        assert len(write(data.load(source).train)[1]["previews"]["train"]["columns"]) == 30
+    assert "288 more numbers" in write(data.load((np.eye(30, 300), labels)).train)[0]
 
 
 def test_other_data_is_refused(write):

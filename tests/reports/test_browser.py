@@ -1,178 +1,206 @@
 """The pages as a person uses them, in headless Chromium."""
 
-import csv
 import dataclasses
-import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from jaxnoise import data, reports
-from tests.reports.examples import AWKWARD, findings_for, run_with, vectors
+from jaxnoise.audit._findings import Annotators, Consensus
+from tests.reports.examples import findings_for, run_with, vectors, with_evidence
+from tests.reports.reviewing import HEADER, decide_many, highlighted, ids, press, states, view
 
 pytestmark = pytest.mark.slow
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
+expect = pytest.importorskip("playwright.sync_api").expect
 
-OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
+CONTROLS = """[...document.querySelectorAll("a, button, input, select")]
+    .filter(node => node.checkVisibility() && !node.disabled && node.tabIndex >= 0)"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=OFFLINE)
+def tab_to(page, selector, key="Tab"):
+    for _ in range(60):
+        page.keyboard.press(key)
+        if page.evaluate("selector => document.activeElement.matches(selector)", selector):
+            return
+    pytest.fail(f"the keyboard does not reach {selector}")
 
 
-@pytest.fixture
-def page(browser):
-    """A page that fails the test if it logs an error or asks for another file."""
-    problems = []
-    with browser.new_context(offline=True) as context:
-        page = context.new_page()
-        page.on("pageerror", problems.append)
-        page.on("console", lambda m: m.type == "error" and problems.append(m.text))
-        page.on("request", lambda r: r.is_navigation_request() or problems.append(r.url))
-        yield page
-    assert not problems
+def test_the_tab_key_reaches_every_control_in_order(page, show):
+    dataset = vectors(4, 2)
+    show(dataset, findings_for(dataset, likely=2, review=1))
+    page.keyboard.type("a")
+    page.focus("nav a")
+    page.evaluate("seen = [document.activeElement]")
+    page.evaluate("addEventListener('focusin', event => seen.push(event.target))")
+
+    for _ in range(page.evaluate(f"{CONTROLS}.length") - 1):
+        page.keyboard.press("Tab")
+
+    assert page.evaluate("seen.length") > 30
+    assert page.evaluate(f"{CONTROLS}.every((node, at) => node === seen[at])")
 
 
-@pytest.fixture
-def show(page, tmp_path):
-    def show(dataset, findings=None):
-        reports.write_audit(findings or findings_for(dataset), dataset, tmp_path / "report.html")
-        page.goto((tmp_path / "report.html").as_uri())
+def test_a_whole_review_by_keyboard_alone(page, show, tmp_path):
+    dataset = vectors()
+    show(dataset, with_evidence(findings_for(dataset)))
+    keys = page.keyboard
 
-    return show
-
-
-def states(page, count):
-    cards = page.locator(".card")
-    return cards.evaluate_all("cards => cards.map(card => card.dataset.state)")[:count]
-
-
-def ids(page):
-    return page.locator(".card .id").all_text_contents()
-
-
-def save(page, folder):
+    keys.press("ArrowLeft")
+    keys.type("akc1\nxaau")
+    assert states(page, 6) == ["accept", "keep", "other", "remove", "accept", "open"]
+    keys.type("/42\n\nc2\n")  # Search, go to the match, enlarge it and correct it.
+    keys.press("Escape")
+    tab_to(page, "[value=outliers]", "Shift+Tab")
+    keys.press("Enter")
+    tab_to(page, "#gallery [value=remove]")
+    keys.press("Enter")
+    tab_to(page, "[value=suspects]", "Shift+Tab")
+    keys.press("Enter")
+    tab_to(page, "#given")
+    keys.press("ArrowDown")
+    tab_to(page, "#bulk-open")
+    keys.press("Enter")
+    tab_to(page, "#bulk-apply")
+    keys.press("Enter")
+    tab_to(page, "#save")
     with page.expect_download() as download:
-        page.click("#save")
-    download.value.save_as(path := folder / download.value.suggested_filename)
-    assert path.name in page.text_content("#command")
-    return path
+        keys.press("Enter")
+
+    lines = ["0,1,fix", "1,1,keep", "2,1,fix", "3,0,remove", "4,2,fix", "42,2,fix", "59,2,remove"]
+    lines += ["6,1,fix", "9,1,fix"]
+    assert download.value.path().read_text() == HEADER + "".join(f"{x},false\n" for x in lines)
 
 
-def labels_of(dataset):
-    return [dataset.classes[label] for label in dataset.labels]
-
-
-def test_keys_decide_and_a_reload_keeps_the_decisions(page, show, tmp_path):
+def test_a_key_decides_the_card_with_the_focus_and_never_one_out_of_sight(page, show):
     show(vectors())
 
-    page.keyboard.type("arc1\n")
-    page.keyboard.press("ArrowRight")
-    page.keyboard.type("aau")
-    page.reload()
+    page.locator(".card [value=keep]").nth(2).focus()
+    page.keyboard.type("a")
+    assert states(page, 4) == ["open", "open", "accept", "open"]
 
-    assert states(page, 6) == ["accepted", "rejected", "other", "open", "accepted", "open"]
-    assert save(page, tmp_path).read_text() == "id,label\n0,1\n2,1\n4,2\n"
-
-    show(vectors(offset=1.0))
-    assert states(page, 3) == ["open"] * 3
+    page.locator(".card").nth(15).evaluate("card => card.scrollIntoView()")
+    page.keyboard.type("k")
+    assert states(page, 20).count("open") == 19
+    expect(page.locator(".card[aria-current=true]")).to_be_in_viewport()
 
 
-def test_clicks_decide_and_undo_goes_back_step_by_step(page, show):
+def test_slips_of_the_hand_decide_nothing_unmeant(page, show):
     show(vectors())
-    first, second = page.locator(".card").all()[:2]
 
-    first.get_by_text("Reject").click()
-    second.get_by_text("Other").click()
-    page.locator("#choices").get_by_text("0").click()
-    page.click("#accept-page")
-    assert states(page, 16) == ["rejected", "other", *["accepted"] * 13, "open"]
+    page.keyboard.type("c\n")
+    expect(page.locator("#picker")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.locator(".card [value=keep]").nth(1).dblclick()
+    press(page, 2, "Other class")
+    page.locator("#choices").get_by_text("1").dblclick()
+
+    assert states(page, 3) == ["open", "keep", "other"]
+    expect(page.locator("#progress")).to_have_text("1 changed, 1 kept, 0 removed")
+
+
+def test_undo_keeps_the_filters_and_reopening_keeps_the_place(page, show):
+    show(vectors())
+    page.keyboard.type("a")
+    page.select_option("#given", "1")
 
     page.click("#undo")
-    first.get_by_text("Reject").click()
-    assert states(page, 3) == ["open", "other", "open"]
+    expect(page.locator("#progress")).to_have_text("0 changed, 0 kept, 0 removed")
+    assert ids(page)[:2] == ["1", "4"]
+
+    page.select_option("#decision", "open")
+    press(page, 12, "Keep label")
+    page.reload()
+    assert highlighted(page) == "40"
+    assert "37" not in ids(page)
+    expect(page.locator(".card[aria-current=true]")).to_be_in_viewport()
+
+    show(vectors(offset=1.0))
+    assert (highlighted(page), states(page, 20)) == ("0", ["open"] * 20)
+
+
+def test_deciding_many_takes_likely_rows_unless_asked_and_says_what_it_changes(page, show):
+    dataset = vectors()
+    show(dataset, findings_for(dataset, likely=25, review=10))
+    press(page, 0, "Keep label")
+
+    page.click("#bulk-open")
+    expect(page.locator("#bulk-apply")).to_have_text("Change 19 labels")
+    page.check("#bulk-all")
+    assert page.locator("#bulk-changes li").all_text_contents() == ["1 → 28", "2 → 08", "0 → 18"]
+    page.check("#bulk-review")
+    expect(page.locator("#bulk-warning")).to_contain_text("5 of these score below 0.50")
+    page.keyboard.press("Escape")
+    page.click("#next")
+    decide_many(page)
+    assert states(page, 6) == ["accept"] * 5 + ["open"]
 
     page.keyboard.press("Control+z")
-    assert states(page, 3) == ["rejected", "other", "open"]
+    expect(page.locator("#progress")).to_have_text("0 changed, 1 kept, 0 removed")
 
 
-def test_a_second_tab_does_not_overwrite_the_first(page, show):
-    show(vectors())
-    other = page.context.new_page()
-    other.goto(page.url)
+def test_copies_are_grouped_and_only_agreeing_ones_are_removed_at_once(page, show):
+    dataset = vectors()
+    test = vectors(3, offset=100.0)
+    show(dataset, with_evidence(findings_for(dataset)), test=test)
 
-    other.keyboard.type("a")
-    expect(page.locator("#progress")).to_have_text("1 decided, 1 changed")
-    page.locator(".card").nth(1).get_by_text("Reject").click()
-    page.reload()
+    view(page, "copies")
+    decide_many(page)
 
-    assert states(page, 2) == ["accepted", "rejected"]
-
-
-def test_a_full_store_is_announced_and_the_csv_still_saves(page, show, tmp_path):
-    show(vectors())
-    page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full') } }")
-
-    page.keyboard.type("a")
-
-    expect(page.locator("#unsaved")).to_be_visible()
-    assert save(page, tmp_path).read_text() == "id,label\n0,1\n"
+    headings = page.locator("#gallery h3").all_text_contents()
+    assert headings == ["2 copies with different labels: 1, 2", "3 copies with one label"]
+    assert states(page, 5) == ["open", "open", "open", "remove", "remove"]
+    view(page, "test")
+    expect(page.locator(".evidence dd").first).to_have_text(f"{test.inputs[1, 0]:.6g}")
 
 
-def test_awkward_names_stay_text_and_survive_the_csv(page, show, tmp_path):
-    table = pd.DataFrame({"id": AWKWARD, "<b>x": range(8), "label": AWKWARD})
-    table.to_csv(source := tmp_path / "table.csv", index=False)
-    dataset = data.load(source).train
-    findings = findings_for(dataset, likely=8, review=0)
+def test_votes_and_annotators_are_shown(page, show):
+    rows = [(0, "ann", "a"), (0, "bob", "a"), (1, "ann", "b"), (1, "bob", "a"), (1, "cy", "b")]
+    table = pd.DataFrame(rows, columns=["id", "who", "label"]).assign(x=lambda t: t["id"])
+    dataset = data.load(table, annotator_column="who").train
+    findings = dataclasses.replace(
+        findings_for(dataset, 0, 0),
+        consensus=Consensus(np.array(["a", "b"]), np.array([0.9, 0.6])),
+        annotators=Annotators(np.array(["bob", "ann"]), np.array([2, 2]), np.array([0.5, 0.9])),
+    )
     show(dataset, findings)
 
-    assert ids(page) == AWKWARD
-    assert page.locator(".card .labels div:first-child dd").all_text_contents() == AWKWARD
-    assert page.locator("#gallery b, #heat b, #filters b, #pairs span b").count() == 0
+    view(page, "votes")
 
-    page.click("#accept-page")
-    saved = save(page, tmp_path)
-
-    assert labels_of(data.load(source, labels=saved).train) == list(findings.suggested)
-    with saved.open(encoding="utf-8-sig", newline="") as file:
-        assert not [cell for row in csv.reader(file) for cell in row if cell[0] in "=+-@"]
+    assert ids(page) == ["1", "0"]
+    assert page.locator(".votes li").all_text_contents()[:2] == ["b by ann, cy", "a by bob"]
+    assert page.locator("#annotators tbody tr").first.inner_text().split() == ["bob", "2", "50.0%"]
 
 
-@pytest.mark.parametrize("classes", [(-1, 0, 7), (0.5, 1.5), (False, True)])
-def test_other_kinds_of_label_survive_the_csv(page, show, tmp_path, classes):
-    source = (np.eye(6), np.resize(classes, 6))
-    dataset = data.load(source).train
-    findings = findings_for(dataset, likely=4, review=0)
-    show(dataset, findings)
+def test_texts_are_searched_and_shown_whole_beside_their_near_ones(page, show):
+    texts = [f"this is text number {row}" for row in range(300)]
+    texts[299] = "word " * 1000 + "Needle at the end"
+    dataset = data.load(pd.DataFrame({"x": range(300), "text": texts, "label": ["a", "b"] * 150}))
+    show(dataset.train, with_evidence(findings_for(dataset.train)))
 
-    page.click("#accept-page")
+    near = page.locator(".card").first.locator(".near button").all_text_contents()
+    assert near == [f"b{texts[1]}", f"a{texts[2]}", f"b{texts[3]}"]
+    page.fill("#search", "end needle")
+    assert ids(page) == ["299"]
+    press(page, 0, "Show all")
+    assert page.text_content("#enlarged .prose dd") == texts[299]
 
-    fixed = data.load(source, labels=save(page, tmp_path)).train
-    assert labels_of(fixed) == list(findings.suggested)
 
+def test_a_photo_is_shown_whole_and_enlarges_to_its_original(page, show, tmp_path):
+    for row in range(4):
+        (folder := tmp_path / "my photos" / "ab"[row % 2]).mkdir(parents=True, exist_ok=True)
+        photo = Image.new("RGB", (900, 300), "blue")
+        photo.paste("red", (0, 0, 90, 300))  # A centre crop loses this.
+        photo.save(folder / f"#{row} é%.png")
+    dataset = data.load(tmp_path / "my photos").train
+    show(dataset, findings_for(dataset, 2, 0))
 
-def test_the_csv_repeats_labels_that_were_replaced_before_the_audit(page, show, tmp_path):
-    source = vectors()
-    audited = source.labels.copy()
-    audited[[0, 40]] = [1, 2]
-    show(dataclasses.replace(source, labels=audited, true_labels=source.labels))
+    edge = "document.querySelector('.card canvas').getContext('2d').getImageData(5, 50, 1, 1).data"
+    page.wait_for_function(f"() => {edge}[0] > 200")
+    page.click(".frame")
 
-    page.keyboard.type("a")
-
-    assert save(page, tmp_path).read_text() == "id,label\n0,2\n40,2\n"
+    expect(page.locator("#enlarged img")).to_have_js_property("naturalWidth", 900)
 
 
 def test_filters_and_pages(page, show):
@@ -181,17 +209,17 @@ def test_filters_and_pages(page, show):
     page.click("#next")
     assert ids(page) == [str(row) for row in range(20, 40)]
     page.select_option("#given", "1")
-    page.select_option("#tier", "likely")
+    page.select_option("#tier", label="Likely wrong")
     assert ids(page) == ["1", "4", "7"]
 
-    page.locator(".card").nth(1).get_by_text("Accept").click()
+    press(page, 1, "Use suggestion")
     page.select_option("#decision", "open")
     assert ids(page) == ["1", "7"]
 
     page.select_option("#suggested", "0")
     expect(page.locator("#no-match")).to_be_visible()
-    page.keyboard.type("ar")
-    expect(page.locator("#progress")).to_have_text("1 decided, 1 changed")
+    page.keyboard.type("ak")
+    expect(page.locator("#progress")).to_have_text("1 changed, 0 kept, 0 removed")
 
 
 def test_each_card_shows_its_own_picture(page, show):
@@ -201,7 +229,7 @@ def test_each_card_shows_its_own_picture(page, show):
     show(dataset, dataclasses.replace(findings, score=findings.score[::-1]))
 
     page.select_option("#given", "3")  # From both sheets.
-    centres = """[...document.querySelectorAll(".card canvas")]
+    centres = """[...document.querySelectorAll(".content canvas")]
         .map(canvas => [...canvas.getContext("2d").getImageData(16, 16, 1, 1).data])"""
     page.wait_for_function(f"() => {centres}.every(pixel => pixel[3])")
 

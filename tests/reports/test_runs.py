@@ -53,6 +53,33 @@ def test_curves_skip_missing_values_and_include_a_methods_own(tmp_path):
     }
 
 
+def test_the_page_says_which_run_memorised(tmp_path):
+    rising = [0.5, 0.7, 1.0]
+    runs = {
+        "ce": run_with(right_label_accuracy=[0.8, 1.0], wrong_label_accuracy=[0.1, 0.9]),
+        "gce": run_with(right_label_accuracy=[0.8, 0.98], wrong_label_accuracy=[0.1, 0.3]),
+        "dgce": run_with(right_label_accuracy=[0.8, 0.98], wrong_label_accuracy=[0.1, 0.03]),
+        "coin": run_with(right_label_accuracy=[0.5], wrong_label_accuracy=[0.5]),
+        "falls": run_with(train_accuracy=rising, test_accuracy=[0.6, 0.9, 0.7]),
+        "holds": run_with(train_accuracy=rising, holdout_accuracy=[0.6, 0.9, 0.89]),
+        "blind": run_with(train_accuracy=rising),
+    }
+
+    reports.write_runs(runs, path := tmp_path / "runs.html")
+
+    verdicts = {name: cell for name, (cell,) in table(path, "memorisation").items()}
+    assert {name: re.search("<b>(.*?)[.]", cell)[1] for name, cell in verdicts.items()} == {
+        "ce": "Memorised",
+        "gce": "Partly memorised",
+        "dgce": "Did not memorise",
+        "coin": "Did not memorise",
+        "falls": "Probably memorised",
+        "holds": "No sign of it",
+        "blind": "Cannot tell",
+    }
+    assert "from 90.0% at epoch 1 to 70.0%" in verdicts["falls"]
+
+
 def test_one_real_run_is_reported(tmp_path):
     dataset = vectors()
     options = {"epochs": 2, "devices": jax.devices()[:1], "progress": False}

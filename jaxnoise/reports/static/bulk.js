@@ -2,27 +2,35 @@
 
 const CHANGES_LISTED = 8;
 
-function bulkSuggestion(example) {
+const removals = (list) => list.map((example) => [example, removed(example)]);
+
+function suggestions(list) {
   const lowestTier = $("bulk-review").checked ? REVIEW : LIKELY;
-  return examples.tier[example] >= lowestTier && hasSuggestion(example) && suggestion(example);
+  return list
+    .filter((example) => examples.tier[example] >= lowestTier && hasSuggestion(example))
+    .map((example) => [example, suggestion(example)]);
 }
 
-// Where copies disagree, only a person can say which to keep.
-function bulkCopy(example) {
-  const kept = keptCopies(example);
-  const spared = kept.find((copy) => stateOf(copy) !== "open") ?? kept[0];
-  return example !== spared && areAlike(kept) && removed(example);
+// All of a group but one. Where its labels disagree, only a person can say which to keep.
+function spareCopies(group) {
+  const left = group.filter((copy) => stateOf(copy) !== "remove");
+  if (left.some((copy) => labelOf(copy) !== labelOf(left[0]))) return [];
+  const kept = left.find((copy) => stateOf(copy) !== "open") ?? left[0];
+  return left.filter((copy) => copy !== kept);
 }
 
-// What each view does to an undecided example, if anything.
-const BULK = { suspects: bulkSuggestion, all: bulkSuggestion, copies: bulkCopy, test: removed };
+function copyRemovals(list) {
+  const spare = new Set([...groups.values()].flatMap(spareCopies));
+  return removals(list.filter((example) => spare.has(example)));
+}
 
-// Pairs of [example, decision].
-const bulkPlan = () =>
-  ($("bulk-all").checked ? matching : onPage())
-    .filter((example) => stateOf(example) === "open")
-    .map((example) => [example, BULK[currentView()](example)])
-    .filter(([, decision]) => decision);
+// What each view does to a list of undecided examples, as pairs of [example, decision].
+const BULK = { suspects: suggestions, all: suggestions, copies: copyRemovals, test: removals };
+
+function bulkPlan() {
+  const scope = $("bulk-all").checked ? matching : onPage();
+  return BULK[currentView()](scope.filter((example) => stateOf(example) === "open"));
+}
 
 function describePlan() {
   const plan = bulkPlan();
@@ -37,7 +45,7 @@ function describePlan() {
   const item = ([change, total]) => html("li", {}, html("span", {}, change), html("b", {}, count(total)));
   $("bulk-changes").replaceChildren(...listed.map(item));
 
-  const isRelabelling = BULK[currentView()] === bulkSuggestion;
+  const isRelabelling = BULK[currentView()] === suggestions;
   const doubtful = plan.filter(([example]) => isRelabelling && examples.percent[example] < 50).length;
   $("bulk-warning").hidden = !doubtful;
   $("bulk-warning").textContent =

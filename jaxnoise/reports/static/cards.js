@@ -11,7 +11,9 @@ const NEAR_LETTERS = 160;
 
 const nearOf = (example) => page.evidence.near?.[example]?.filter((near) => near >= 0) ?? [];
 const canAccept = (example) => hasSuggestion(example) && !isSpotCheck();
-const caption = (words) => html("p", { class: "caption" }, words);
+const part = (name, ...children) => html("div", { class: name }, ...children);
+const caption = (words) => part("caption", words);
+const link = (action, words) => html("button", { value: action, class: "link" }, words);
 
 function head(example) {
   const tier = examples.tier[example];
@@ -26,15 +28,15 @@ function head(example) {
 }
 
 function content(previews, example, isEnlarged) {
-  const enlarge = (attributes, child) => html("button", { value: "enlarge", ...attributes }, child);
   const parts = [];
   if (previews.hasPictures) {
     const picture = previews.picture(example, isEnlarged);
-    parts.push(isEnlarged ? picture : enlarge({ class: "frame", title: "Enlarge (Enter)" }, picture));
+    const frame = { value: "enlarge", class: "frame", title: "Enlarge (Enter)" };
+    parts.push(isEnlarged ? picture : html("button", frame, picture));
   }
   if (previews.columns.length && (isEnlarged || !previews.hasPictures)) {
     const { node, isCut } = previews.cells(example, isEnlarged);
-    parts.push(node, isCut ? enlarge({ class: "link" }, "Show all of it") : "");
+    parts.push(node, isCut ? link("enlarge", "Show all of it") : "");
   }
   return parts;
 }
@@ -47,12 +49,11 @@ function nearExamples(example, isEnlarged) {
       { "data-near": near, title: `id ${idOf(near)}`, tabindex: isEnlarged ? 0 : -1 },
       train.hasPictures ? train.picture(near, false) : "",
       html("b", {}, classes[examples.given[near]]),
-      train.hasPictures ? "" : html("span", {}, shorten(train.text(near) ?? `id ${idOf(near)}`, NEAR_LETTERS)),
+      train.hasPictures ? "" : shorten(train.text(near) ?? `id ${idOf(near)}`, NEAR_LETTERS),
     );
-  const parts = [caption("Similar examples, and their labels")];
-  parts.push(html("div", { class: "near" }, ...nearOf(example).map(item)));
+  const parts = [caption("Similar examples and labels"), part("near", ...nearOf(example).map(item))];
   if (train.hasPictures || train.prose !== null) return parts;
-  const compare = html("button", { value: "enlarge", class: "link" }, "Compare the rows");
+  const compare = link("enlarge", "Compare the rows");
   return [...parts, isEnlarged ? comparison([example, ...nearOf(example)]) : compare];
 }
 
@@ -114,15 +115,13 @@ function card(example, isEnlarged = false) {
   const buttons = Object.entries(ACTIONS)
     .filter(([value]) => value !== "accept" || canAccept(example))
     .map(([value, [words, title]]) => html("button", { value, title }, words));
+  const evidencePart = part("evidence", ...evidence(example, isEnlarged));
+  const outcome = part("outcome", html("span", {}), link("clear", "Clear"));
   return html(
     "article",
     { class: "panel card", tabindex: -1, "data-example": example, "aria-label": `id ${idOf(example)}` },
-    head(example),
-    html("div", { class: "content" }, ...content(train, example, isEnlarged)),
-    labelLines(example),
-    html("div", { class: "evidence" }, ...evidence(example, isEnlarged)),
-    html("div", { class: "choice" }, ...buttons),
-    html("p", { class: "outcome" }, html("span", {}), html("button", { value: "clear", class: "link" }, "Clear")),
+    part("seen", part("content", ...content(train, example, isEnlarged)), evidencePart),
+    part("judged", head(example), labelLines(example), part("choice", ...buttons), outcome),
   );
 }
 

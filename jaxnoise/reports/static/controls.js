@@ -29,7 +29,7 @@ function act(action, example, advance) {
   if (action === "keep") record(labelled(example, givenOf(example)));
   if (action === "other") openPicker((label) => record(labelled(example, label)));
   if (action === "remove") record(removed(example));
-  if (action === "clear") record(null);
+  if (action === "clear" && before?.kind) record(null);
   if (action === "enlarge") enlarge(example);
 }
 

@@ -97,14 +97,16 @@ function showView() {
   for (const node of document.querySelectorAll("[data-views]")) {
     node.hidden = !node.dataset.views.split(" ").includes(view);
   }
+  say("");
   matching = findMatches();
   shownStart = null;
   position = Math.max(0, Math.min(lastPosition(), matching.length - 1));
   render();
 }
 
-function applyFilters() {
-  delete places[currentView()];
+// Shows the chosen view, and forgets the place in the one whose list has changed.
+function applyFilters(changed) {
+  delete places[changed];
   showView();
   rememberPlace();
 }
@@ -112,7 +114,7 @@ function applyFilters() {
 function setFilters(values, view = chosenView) {
   chosenView = view;
   for (const name of FIELDS) $(name).value = values[name] ?? "";
-  applyFilters();
+  applyFilters(view);
 }
 
 function restorePlace() {
@@ -142,8 +144,7 @@ $("views").onclick = ({ target }) => {
   if (!tab) return;
   chosenView = tab.value;
   $("search").value = "";
-  showView();
-  rememberPlace();
+  applyFilters();
 };
 
 // A menu that keeps the focus would take the deciding keys as its own type-ahead.
@@ -151,7 +152,7 @@ let pointedAtFilter = false;
 $("filters").addEventListener("pointerdown", () => (pointedAtFilter = true));
 $("filters").addEventListener("keydown", () => (pointedAtFilter = false));
 $("filters").oninput = ({ target }) => {
-  applyFilters();
+  applyFilters(target === $("search") ? "all" : currentView());
   if (pointedAtFilter && target.matches("select")) target.blur();
 };
 $("filters").onsubmit = (event) => {

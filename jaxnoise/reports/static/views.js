@@ -1,6 +1,6 @@
 // The lists of examples to choose from, and the filters and search that narrow them.
 
-const [UNFLAGGED, REVIEW, LIKELY] = [0, 1, 2];
+const [REVIEW, LIKELY] = [1, 2];
 const hasSuggestion = (example) => examples.suggested[example] !== examples.given[example];
 const suggestion = (example) => labelled(example, labels[examples.suggested[example]]);
 
@@ -13,10 +13,6 @@ for (const [example, group] of groupOf) {
   if (!groups.has(group)) groups.set(group, []);
   groups.get(group).push(example);
 }
-
-const keptCopies = (example) =>
-  groups.get(groupOf.get(example)).filter((copy) => stateOf(copy) !== "remove");
-const areAlike = (copies) => copies.every((copy) => labelOf(copy) === labelOf(copies[0]));
 
 const mostSuspectFirst = lazy(() =>
   [...everyone].sort(
