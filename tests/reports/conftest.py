@@ -17,13 +17,13 @@ OFFLINE = [
 ]
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def driver():
     with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
         yield driver
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser(driver):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")

@@ -39,7 +39,7 @@ def save(page, folder):
 
 def load(page, path):
     page.set_input_files("#files", path)
-    page.locator("#message", has_text=path.name).filter(has_not_text="Saved").wait_for()
+    page.locator("#message", has_text=path.name).filter(has_not_text="downloads").wait_for()
     return page.text_content("#message")
 
 
