@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxnoise.data._lookups import histograms, levels_at, pixels_at
+
 OPERATIONS = (
     *("autocontrast", "equalize", "invert", "posterize", "solarize", "solarize_add"),
     *("color", "contrast", "brightness", "sharpness"),
@@ -38,15 +40,6 @@ def operate(
     return jnp.where(covered & drew["square"][..., None], GREY[: images.shape[-1]], images)
 
 
-def pixels_at(images: jax.Array, rows: jax.Array, columns: jax.Array) -> jax.Array:
-    """``images[i, rows[i], columns[i]]``, black outside the image."""
-    count, height, width, channels = images.shape
-    inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
-    places = jnp.where(inside, rows * width + columns, 0).reshape(count, -1, 1)
-    picked = jnp.take_along_axis(images.reshape(count, -1, channels), places, 1, mode="clip")
-    return jnp.where(inside[..., None], picked.reshape(images.shape), 0)
-
-
 def square(images: jax.Array, corners: jax.Array, side: int) -> jax.Array:
     """A mask ``[B, H, W, 1]`` of the squares with these top left corners."""
     down = jnp.arange(images.shape[1])[:, None] - corners[:, 0, None, None]
@@ -58,11 +51,11 @@ def _map_levels(images: jax.Array, drew: dict[str, jax.Array]) -> jax.Array:
     """The operations that are a table from old level to new, ``[B, channels, 256]``."""
     count, height, width, channels = images.shape
     planes = images.reshape(count, -1, channels).swapaxes(1, 2).astype(int)
-    counts = jax.vmap(jax.vmap(lambda plane: jnp.zeros(256, int).at[plane].add(1)))(planes)
+    counts = histograms(planes)
     level = jnp.arange(256)
     low = jnp.where(counts > 0, level, 255).min(-1, keepdims=True)
     high = jnp.where(counts > 0, level, 0).max(-1, keepdims=True)
-    step = (height * width - jnp.take_along_axis(counts, high, -1)) // 255
+    step = (height * width - levels_at(counts, high)) // 255
     equalized = (step // 2 + counts.cumsum(-1) - counts) // jnp.maximum(step, 1)
     stretched = (level - low) * 255 // jnp.maximum(high - low, 1)
     raised = jnp.minimum(level + 11, 255)
@@ -78,7 +71,7 @@ def _map_levels(images: jax.Array, drew: dict[str, jax.Array]) -> jax.Array:
     for name, levels in tables.items():
         table = jnp.where(drew[name], levels, table)
     table = jax.lax.optimization_barrier(table.clip(0, 255).astype(jnp.uint8))
-    return jnp.take_along_axis(table, planes, -1, mode="clip").swapaxes(1, 2).reshape(images.shape)
+    return levels_at(table, planes).swapaxes(1, 2).reshape(images.shape)
 
 
 def _blend(images: jax.Array, drew: dict[str, jax.Array]) -> jax.Array:

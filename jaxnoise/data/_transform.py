@@ -12,7 +12,8 @@ from jaxnoise._errors import InputError
 from jaxnoise._messages import warn
 from jaxnoise._pytree import pytree
 from jaxnoise._ranges import NON_NEGATIVE, whole
-from jaxnoise.data._rand_augment import pixels_at, rand_augment, square
+from jaxnoise.data._lookups import pixels_at
+from jaxnoise.data._rand_augment import rand_augment, square
 
 WHILE_DECODING = ("resized_crop", "random_crop", "color_jitter")
 
@@ -96,7 +97,6 @@ class Transform:
         _, height, width, _ = x.shape
         top, left, mirror, turn = jax.random.uniform(key, (4, len(x), 1, 1))
         rows, columns = jnp.arange(height)[:, None], jnp.arange(width)[None, :]
-        inside: Any = True
         if self.rotate is not None:
             angle = jnp.deg2rad((2 * turn - 1) * self.rotate)
             sin, cos = jax.lax.optimization_barrier((jnp.sin(angle), jnp.cos(angle)))
@@ -104,12 +104,13 @@ class Transform:
             rows = jnp.floor(height / 2 + sin * right + cos * down).astype(int)
             columns = jnp.floor(width / 2 + cos * right - sin * down).astype(int)
             inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+            rows = jnp.where(inside, rows, -1 - self.crop_padding)  # No crop brings it back in.
         if self.flip:
             columns = jnp.where(mirror < 0.5, width - 1 - columns, columns)
         places = 2 * self.crop_padding + 1
         rows = rows + (top * places).astype(int) - self.crop_padding
         columns = columns + (left * places).astype(int) - self.crop_padding
-        return pixels_at(x, jnp.where(inside, rows, -1), columns)
+        return pixels_at(x, rows, columns)
 
     def _check(self, x: jax.Array) -> None:
         spatial = {

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
-from jaxnoise import data
+from jaxnoise import _platform, data
 from jaxnoise._errors import DataWarning, InputError
 from jaxnoise.data import Transform, _standardize
 from jaxnoise.data._rand_augment import OPERATIONS, operate
@@ -180,3 +180,15 @@ def test_augmentations_that_images_in_memory_cannot_get_are_named():
         warn_of_unused_augmentations(
             Transform(resized_crop=True, color_jitter=True), pixels(1, 4, 4, 3)
         )
+
+
+@pytest.mark.parametrize(
+    "settings", [{"crop_padding": 2, "flip": True}, {"rotate": 40.0, "rand_augment": True}]
+)
+def test_a_tpu_gets_the_same_pixels_without_gathers_or_scatters(settings):
+    x, augment = pixels(64, 24, 20, 3), jax.jit(Transform(**settings).__call__)
+    with _platform.pretend(_platform.Platform("tpu", "a simulated TPU", has_bfloat16=True)):
+        on_tpu, program = augment(x, KEY), augment.lower(x, KEY).as_text()
+
+    assert "gather" not in program and "scatter" not in program
+    np.testing.assert_array_equal(on_tpu, augment(x, KEY))
