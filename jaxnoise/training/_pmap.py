@@ -36,6 +36,27 @@ def _at_step(tree: Any, step: Any) -> Any:
     )
 
 
+def _mean(values: jax.Array, where: jax.Array | None) -> jax.Array:
+    """Averaged over the devices, this is the mean of all that they keep, however unevenly."""
+    if where is None:
+        return values.mean()
+    kept = jnp.broadcast_to(where.astype(bool), values.shape)
+    count = jnp.maximum(jax.lax.psum(kept.sum(), _AXIS), 1)
+    return values.sum(where=kept) * jax.lax.axis_size(_AXIS) / count
+
+
+def _check_padding(labels: Any, where: Any) -> None:
+    soft = jnp.issubdtype(labels.dtype, jnp.floating)
+    shape = labels.shape[:-1] if soft else labels.shape
+    if where is not None and np.shape(where) != shape:
+        raise InputError(f"where has shape {np.shape(where)}; give a flag for each label, {shape}")
+    # Arrays that are on the devices already are not read, since that would stall them.
+    if not soft and isinstance(labels, np.ndarray) and not isinstance(where, jax.Array):
+        lowest = labels.min(initial=0, where=True if where is None else np.asarray(where, bool))
+        if lowest < 0:
+            raise InputError(f"a label is {lowest}; if it is padding, pass where=labels >= 0")
+
+
 def pmap_trainer(
     model: Any, loss: Any, optimizer: Any, *, devices: Sequence[Any] | None = None
 ) -> tuple[Callable[..., PmapState], Callable[..., tuple[PmapState, dict[str, jax.Array]]]]:
@@ -51,9 +72,21 @@ def pmap_trainer(
     Returns:
         ``init(key, inputs)``, which takes one device's batch and gives a replicated state
         with ``params``, ``stats``, ``opt_state`` and ``step``; and
-        ``step(state, inputs, labels)``, which takes ``[devices, batch, ...]`` arrays,
-        consumes the state, and gives the next one and metrics: ``loss``, ``accuracy`` and,
-        if the loss has one, ``q``, each the same on every device.
+        ``step(state, inputs, labels, *, where=None, return_logits=False)``, which takes
+        ``[devices, batch, ...]`` arrays, consumes the state, and gives the next one and metrics:
+        ``loss``, ``accuracy`` and, if the loss has one, ``q``, each the same on every device.
+        ``where`` marks the examples or tokens that count, and the means are over those of all
+        devices. ``return_logits`` adds each device's own ``logits`` to the metrics.
+
+    Examples:
+        >>> import optax
+        >>> from jaxnoise import models
+        >>> one = jax.devices()[:1]
+        >>> init, step = pmap_trainer(models.mlp(3), "gce", optax.sgd(0.1), devices=one)
+        >>> x, y = np.ones((1, 2, 4), np.float32), np.array([[2, -100]])
+        >>> state, metrics = step(init(jax.random.key(0), x[0]), x, y, where=y >= 0)
+        >>> print(state.step)
+        [1]
     """
     bound = traceable(losses.bind(loss))
     rule = traceable(as_optimizer(optimizer))
@@ -71,7 +104,7 @@ def pmap_trainer(
         return jax.device_put(copies, NamedSharding(mesh, PartitionSpec(_AXIS)))
 
     def device_step(
-        state: PmapState, inputs: jax.Array, labels: jax.Array
+        state: PmapState, inputs: jax.Array, labels: jax.Array, where: Any, return_logits: bool
     ) -> tuple[PmapState, dict[str, jax.Array]]:
         key = jax.random.wrap_key_data(state.key_data, impl="threefry2x32")
         key = jax.random.fold_in(jax.random.fold_in(key, state.step), jax.lax.axis_index(_AXIS))
@@ -80,7 +113,7 @@ def pmap_trainer(
 
         def objective(networks: Any) -> tuple[jax.Array, jax.Array]:
             logits = networks[0](inputs, train=True)
-            return current(logits, labels, key=loss_key).mean(), logits
+            return _mean(current(logits, labels, key=loss_key, where=where), where), logits
 
         learner = Learner(Weights(state.params, state.stats), state.opt_state)
         update = to_optax(_at_step(rule, state.step))
@@ -88,23 +121,35 @@ def pmap_trainer(
             synchronised, update, (learner,), (), objective, model_key, _AXIS
         )
         hard = labels.argmax(-1) if labels.ndim == logits.ndim else labels
-        accuracy = jax.lax.pmean((logits.argmax(-1) == hard).mean(), _AXIS)
+        accuracy = jax.lax.pmean(_mean(logits.argmax(-1) == hard, where), _AXIS)
         metrics = {"loss": value, "accuracy": accuracy}
         if "q" in current.settings:
             metrics["q"] = current.settings["q"]
+        if return_logits:
+            metrics["logits"] = logits
         params, stats = learner.weights
         return state._replace(
             step=state.step + 1, params=params, stats=stats, opt_state=learner.opt_state
         ), metrics
 
-    mapped = jax.pmap(device_step, _AXIS, devices=devices, donate_argnums=0)
+    mapped = jax.pmap(
+        device_step, _AXIS, devices=devices, donate_argnums=0, static_broadcasted_argnums=4
+    )
 
-    def step(state: PmapState, inputs: Any, labels: Any) -> tuple[PmapState, dict[str, jax.Array]]:
+    def step(
+        state: PmapState,
+        inputs: Any,
+        labels: Any,
+        *,
+        where: Any = None,
+        return_logits: bool = False,
+    ) -> tuple[PmapState, dict[str, jax.Array]]:
         if np.shape(inputs)[:2] != np.shape(labels)[:2] or len(inputs) != len(local):
             raise InputError(
                 f"inputs and labels must both be [{len(local)} devices, batch, ...], "
                 f"not {list(np.shape(inputs))} and {list(np.shape(labels))}"
             )
-        return mapped(state, inputs, labels)
+        _check_padding(labels, where)
+        return mapped(state, inputs, labels, where, return_logits)
 
     return init, step

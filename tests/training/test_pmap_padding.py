@@ -1,0 +1,38 @@
+import flax.linen as nn
+import jax
+import numpy as np
+import optax
+import pytest
+
+import jaxnoise
+
+X = np.random.default_rng(0).normal(size=(2, 2, 4, 5)).astype(np.float32)
+Y = np.array([[[0, 1, 2, 1], [2, 0, -100, -100]], [[1, -100, -100, -100], [-100] * 4]])
+INIT, STEP = jaxnoise.pmap_trainer(nn.Dense(3), "ce", optax.sgd(0.1), devices=jax.devices()[:2])
+
+
+def test_a_padded_step_is_the_step_on_the_real_tokens_alone():
+    state = INIT(jax.random.key(0), X[0])
+    kernel, x, y = np.array(state.params["kernel"])[0], X[Y >= 0], Y[Y >= 0]
+    p = np.exp(x @ kernel) / np.exp(x @ kernel).sum(-1, keepdims=True)
+
+    state, metrics = jax.device_get(STEP(state, X, Y, where=Y >= 0, return_logits=True))
+
+    wanted = kernel - 0.1 * x.T @ (p - np.eye(3)[y]) / len(y)
+    np.testing.assert_allclose(state.params["kernel"][1], wanted, atol=1e-6)
+    np.testing.assert_allclose(metrics["loss"], -np.log(p[np.arange(7), y]).mean(), rtol=1e-5)
+    np.testing.assert_allclose(metrics["accuracy"], np.mean(p.argmax(-1) == y), rtol=1e-6)
+    np.testing.assert_allclose(metrics["logits"], X @ kernel, atol=1e-5)
+
+
+def test_a_batch_of_nothing_but_padding_changes_no_weight():
+    state = INIT(jax.random.key(0), X[0])
+    before = np.array(state.params["kernel"])
+    state, _ = STEP(state, X, Y, where=Y > 9, return_logits=True)
+    np.testing.assert_array_equal(state.params["kernel"], before)
+
+
+@pytest.mark.parametrize(("where", "message"), [(None, "where=labels >= 0"), (Y[0] > 0, "a flag")])
+def test_padding_without_a_fitting_mask_is_refused(where, message):
+    with pytest.raises(jaxnoise.InputError, match=message):
+        STEP(None, X, Y, where=where)
