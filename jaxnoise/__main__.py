@@ -1,3 +1,3 @@
-from jaxnoise.cli._main import main
+from jaxnoise.cli._internal import main
 
 main()

@@ -1,5 +1,10 @@
-"""Runs that release 1.0 wrote, stopped after 2 of their 4 epochs. Never regenerate them."""
+"""Runs as each release wrote them, stopped after 2 epochs. Never regenerate them.
 
+Beside a run lie the logits that its release gave (NAME.npy) and, for some, the losses of an
+unbroken run of that release (NAME-losses.json).
+"""
+
+import json
 import shutil
 from pathlib import Path
 
@@ -8,31 +13,102 @@ import numpy as np
 import pytest
 
 import jaxnoise
-from jaxnoise import audit, recipes
+from jaxnoise import DataWarning, InputError, audit, recipes
+from jaxnoise.runs import _checkpoints
 
-STORED = Path(__file__).parent / "stored" / "format-1"
-CHOICES = {
-    "table": {"epochs": 4, "settings": {"model.hidden": [8], "optimizer.learning_rate": 0.1}},
-    "images": {"recipe": "images.toml", "noise": "symmetric:0.1"},
+STORED = Path(__file__).parent / "stored"
+SMALL_MLP = {"model.hidden": [8], "optimizer.learning_rate": 0.1}
+RUNS = {
+    "format-1/table": ("table.csv", {"epochs": 4, "settings": SMALL_MLP}),
+    "format-1/images": ("images.npz", {"recipe": "images.toml", "noise": "symmetric:0.1"}),
+    # Default settings, on a table with the text, date and id columns that 1.0 made nothing of.
+    "format-1/tickets": ("tickets.csv", {}),
+    "format-1/frozen": ("photos", {"epochs": 4, "settings": {"model.hidden": [4]}}),
 }
-SOURCES = {"table": "table.csv", "images": "images.npz"}
+DOWNLOADS = {"format-1/frozen"}
 
 
-def train(name, workdir, **options):
+@pytest.fixture
+def copy_of(tmp_path, monkeypatch):
+    """Moves into a copy of a stored run's folder, with an empty feature cache."""
+
+    def enter(key):
+        release, name = key.split("/")
+        monkeypatch.setenv("JAXNOISE_DATA_DIR", str(tmp_path / "cache"))
+        monkeypatch.chdir(shutil.copytree(STORED / release, tmp_path / "copy"))
+        return name
+
+    return enter
+
+
+def resume(key, **options):
+    source, choices = RUNS[key]
     options |= {"devices": jax.devices()[:1], "progress": False}
-    return recipes.train(SOURCES[name], workdir, **CHOICES[name], **options)
+    return recipes.train(source, key.split("/")[1], **choices | options)
 
 
-@pytest.mark.parametrize("name", SOURCES)
-def test_a_format_1_run_opens_predicts_and_resumes(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "copy"))
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.mark.filterwarnings("ignore::jaxnoise.DataWarning")
+@pytest.mark.parametrize(
+    "key", [pytest.param(key, marks=[pytest.mark.slow] * (key in DOWNLOADS)) for key in RUNS]
+)
+def test_a_stored_run_opens_predicts_and_resumes(key, copy_of):
+    name, source = copy_of(key), RUNS[key][0]
+    before = contents(name)
     stopped = jaxnoise.load_run(name)
-    assert stopped.config["format"] == 1
-    np.testing.assert_allclose(stopped.logits(SOURCES[name]), np.load(f"{name}.npy"), atol=1e-4)
+    assert f"format-{stopped.config['format']}/{name}" == key
+    np.testing.assert_allclose(stopped.logits(source), np.load(f"{name}.npy"), atol=1e-4)
+    assert contents(name) == before
 
-    resumed = train(name, name)
-
-    assert len(resumed.history) == 4
+    resumed = resume(key)
+    assert len(resumed.history) == stopped.config["epochs"]
     assert resumed.history[:2] == stopped.history
-    assert resumed.history[-1]["train_accuracy"] > 0.8
-    assert len(audit.from_run(name, SOURCES[name]).score) == 48
+    assert resumed.history[-1]["train_accuracy"] > (0.8 if name != "frozen" else 0.4)
+    if (curve := Path(f"{name}-losses.json")).exists():
+        losses = [record["train_loss"] for record in resumed.history]
+        np.testing.assert_allclose(losses, json.loads(curve.read_text()), rtol=2e-3)
+    assert jaxnoise.load_run(name).config["format"] == 2
+    assert len(audit.from_run(name, source).score) == len(stopped.labels)
+
+
+@pytest.mark.slow
+def test_format_1_frozen_features_are_matched_by_count_and_labels(copy_of):
+    name = copy_of("format-1/frozen")
+    config = json.loads(Path(name, "config.json").read_text())
+    config["data"]["inputs"] = "from another CPU"
+    Path(name, "config.json").write_text(json.dumps(config))
+    photo = Path("photos/red/0.png")
+    photo.rename(moved := Path("photos/blue/0.png"))
+    with pytest.warns(DataWarning), pytest.raises(InputError, match="photos are not the labels"):
+        resume("format-1/frozen")
+    moved.rename(photo)
+    with pytest.warns(DataWarning, match="number and labels"):
+        assert len(resume("format-1/frozen").history) == 4
+
+
+def test_a_migration_that_is_cut_short_loses_nothing(copy_of, monkeypatch):
+    name = copy_of("format-1/table")
+
+    def power_cut(*_):
+        raise SystemExit
+
+    with monkeypatch.context() as patch:
+        patch.setattr(_checkpoints.Checkpoints, "save", power_cut)
+        with pytest.raises(SystemExit):
+            resume("format-1/table")
+    halfway = jaxnoise.load_run(name)  # The new config, over the old checkpoint.
+    assert halfway.config["format"] == 2
+    np.testing.assert_allclose(halfway.logits("table.csv"), np.load("table.npy"), atol=1e-4)
+    assert len(resume("format-1/table").history) == 4
+
+
+def test_a_loaded_runs_config_and_method_state_keep_their_1_0_form():
+    folder = STORED / "format-1" / "table"
+    run, written = jaxnoise.load_run(folder), json.loads((folder / "config.json").read_text())
+    assert {key: run.config[key] for key in written if key != "data"} == {
+        key: value for key, value in written.items() if key != "data"
+    }
+    assert [array.shape for array in run.method_state] == [(48, 3), (48,)]

@@ -109,7 +109,9 @@ class Blend:
         self.blamed_rate = float((belief.argmax(0) != given).mean())
         self.gain = float((np.log(joint.sum(0)) - prior[given]).sum())
         commonest = belief.mean(1).max()
-        self.strength = float(np.clip((belief.max(0).mean() - commonest) / (1.001 - commonest), 0, 1))
+        self.strength = float(
+            np.clip((belief.max(0).mean() - commonest) / (1.001 - commonest), 0, 1)
+        )
 
     @property
     def beats_chance(self) -> bool:

@@ -55,7 +55,9 @@ class Ridge:
         sums = [sum((targets[part].T @ x).T for part, x in self._read(r)) for r in self._members]
         sizes = [targets[rows].sum(0) for rows in self._members]
         all_sums, all_sizes = sum(sums), sum(sizes)
-        others = [(all_sums - own, all_sizes - size + 1) for own, size in zip(sums, sizes, strict=True)]
+        others = [
+            (all_sums - own, all_sizes - size + 1) for own, size in zip(sums, sizes, strict=True)
+        ]
         if self._penalty is None:
             self._penalty = self._choose_penalty(others, targets)
         regressions, discriminants = [], []
@@ -109,7 +111,9 @@ class Ridge:
                 best += move
         return float(_PENALTIES[best])
 
-    def _held_out(self, models: list[tuple[np.ndarray, np.ndarray]], rows: np.ndarray) -> np.ndarray:
+    def _held_out(
+        self, models: list[tuple[np.ndarray, np.ndarray]], rows: np.ndarray
+    ) -> np.ndarray:
         scores = np.empty((len(rows), models[0][0].shape[1]), np.float32)
         for number, (weights, offset) in enumerate(models):
             inside = np.flatnonzero(self._fold[rows] == number)

@@ -55,7 +55,9 @@ class Panel:
         points = near.points
         self._models = {
             "linear": _discriminants.linear(lambda rows: points[rows], fold),
-            "linear over neighbours": _discriminants.linear(lambda rows: graph[rows] @ points, fold),
+            "linear over neighbours": _discriminants.linear(
+                lambda rows: graph[rows] @ points, fold
+            ),
             "kernel": _discriminants.kernel(lambda rows: points[rows], fold),
         }
         self._trees = []

@@ -98,13 +98,7 @@ class CrossFit(Method):
         return np.where(np.asarray(state.weight)[:, None] > 0, state.logits(), np.nan)
 
     def log_prior(self, state: HeldOut, labels: np.ndarray, num_classes: int) -> np.ndarray:
-        """The shares of the true classes, which wrong labels would make look more alike."""
-        given, seen = (
-            log_shares(np.bincount(labels, minlength=num_classes)),
-            np.asarray(state.weight) > 0,
-        )
-        noise = fit_noise_model(state.logits()[seen] + given, labels[seen], EM_ROUNDS)
-        return log_shares(noise.posterior.sum(0))
+        return log_shares(np.bincount(labels, minlength=num_classes))
 
     def _columns(self, batch_size: int) -> list[slice]:
         """Where in a batch each fold's examples lie."""

@@ -69,6 +69,10 @@ def stored_settings(config: Config) -> Settings:
 
 def settings_to_resume(request: Request, config: Config) -> Settings:
     """What the user stated, with the stored run's values for all the rest."""
+    then, now = config["reading"]["settings"], request.stated.get("data", {})
+    # These decide which columns there are, so they are compared before the data is read.
+    for key in now.keys() & {"ignore_columns", "group_column", "annotator_column"}:
+        _refuse(request, _differences(then.get(key), now[key], key))
     if request.stated.get("recipe", config["recipe"]) != config["recipe"]:
         return request.settings  # Another recipe was asked for, so all of it counts as stated.
     stated, stored = implying_plain(request.stated), stored_settings(config)
@@ -170,6 +174,10 @@ def refuse_changes(stored: Config, config: Config, spec: Spec) -> None:
         if changes:
             readings = (one["reading"]["settings"] for one in (stored, config))
             changes = _differences(*readings, "data") + changes
+    _refuse(request, changes)
+
+
+def _refuse(request: Request, changes: list[str]) -> None:
     if changes:
         raise InputError(
             f"{request.workdir} holds a different run ({listed(changes, _CHANGES_NAMED)}); "

@@ -1,19 +1,21 @@
+import csv
 import statistics
 
+import flax.linen as nn
 import jax
 import numpy as np
 import pytest
 
 import jaxnoise
-from jaxnoise import InputError, losses
+from jaxnoise import InputError, losses, recipes
 from jaxnoise.training._loop._steps import run_steps
 from tests.training.examples import (
     assert_same_run,
-    assert_same_weights,
     blobs,
     fit,
     mlp,
     options,
+    stop_after,
 )
 
 TEST = blobs(30, seed=1)
@@ -37,12 +39,44 @@ def test_members_are_ordinary_runs_that_share_a_compilation(tmp_path):
     assert "loss.q_end=1.2" in str(found) and "±" in str(found)
 
 
-@pytest.mark.parametrize("devices", [1, 2])
-def test_members_side_by_side_equal_those_trained_in_turn(devices):
-    grid = {"vary": {"loss.q_end": [1.2, 2]}, "seeds": 2}
-    together = sweep(**grid, vmap=True, devices=jax.devices()[:devices])
-    for ours, theirs in zip(together, sweep(**grid, vmap=False), strict=True):
-        assert_same_weights(ours.variables(), theirs.variables(), atol=1e-5)
+def test_members_side_by_side_equal_those_trained_alone_on_one_device():
+    grid, heard = {"vary": {"loss.q_end": [1.2, 2]}, "seeds": 2}, []
+    together = sweep(**grid, devices=jax.devices()[:2], on_epoch=heard.append)
+    for ours, theirs in zip(together, sweep(**grid), strict=True):
+        assert ours.result["devices"] == 1
+        assert_same_run(ours, theirs)
+    assert [one["epoch"] for one in heard if one["member"] == "loss.q_end=2/seed1"] == [0, 1, 2, 3]
+
+
+def test_stopping_one_member_stops_the_others_and_the_sweep_resumes(tmp_path):
+    grid = {"seeds": 3, "devices": jax.devices()[:2], "workdir": tmp_path}
+    with pytest.raises(KeyboardInterrupt):
+        sweep(**grid, on_epoch=stop_after(1))
+    assert not list(tmp_path.rglob("result.json"))
+    for resumed, unbroken in zip(sweep(**grid), sweep(seeds=3), strict=True):
+        assert_same_run(resumed, unbroken)
+
+
+def test_my_own_loss_meets_injected_noise_in_one_table():
+    mine = losses.bind(lambda z, y: losses.mae(z, y) ** 2, name="my_loss")
+    found = sweep(vary={"loss": [mine, "dgce"], "noise": [None, "asymmetric:1"]}, seeds=2)
+    assert [run.result["noise_rate"] for run in found[:4]] == [None, None, 1, 1]
+    rows = list(csv.DictReader(found.table("csv").splitlines()))
+    assert [(row["loss"], row["noise"]) for row in rows[1:3]] == [
+        ("my_loss", "asymmetric:1"),
+        ("dgce", "None"),
+    ]
+    mean = statistics.mean(run.result["test_accuracy"] for run in found[:2])
+    assert float(rows[0]["test_accuracy_mean"]) == pytest.approx(100 * mean, abs=0.005)
+    assert r"my\_loss & asymmetric:1" in found.table("latex")
+    assert found.table().count("±") == 4
+
+
+def test_a_recipes_sweep_takes_my_own_loss_and_model():
+    own = {"loss": [lambda z, y: losses.ce(z, y)], "model": [nn.Dense(3)]}
+    quiet = {"devices": jax.devices()[:1], "progress": False}
+    found = recipes.sweep(blobs(), recipe="demo", noise="asymmetric:1", vary=own, epochs=1, **quiet)
+    assert (found[0].config["model"]["name"], found[0].result["noise_rate"]) == ("Dense", 1)
 
 
 def test_shards_divide_the_members_and_the_last_sees_them_all(tmp_path):

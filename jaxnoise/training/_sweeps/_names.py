@@ -1,6 +1,5 @@
 """What a sweep calls the values that it tries, in folders' names and in tables."""
 
-import dataclasses
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
@@ -10,8 +9,24 @@ import numpy as np
 
 from jaxnoise import losses
 from jaxnoise._clock import traceable
+from jaxnoise.data import Transform
+from jaxnoise.models._internal import as_model
 from jaxnoise.runs._internal import describe
 from jaxnoise.training._optimizer import as_optimizer, describe_optimizer
+
+
+def _code_name(code: Any) -> str:
+    return getattr(code, "__name__", type(code).__name__)
+
+
+def _described_model(model: Any) -> dict[str, Any]:
+    """Of the user's own, only the plain fields: a function's text holds its address in memory."""
+    plain = {
+        name: value
+        for name, value in vars(model).items()
+        if isinstance(value, str | int | float | tuple | list) and not name.startswith("_")
+    }
+    return as_model(model).spec or plain | {"name": _code_name(model)}
 
 
 def _described(key: str, value: Any) -> Any:
@@ -19,10 +34,10 @@ def _described(key: str, value: Any) -> Any:
         value = losses.bind(value)
     elif key == "optimizer" and not isinstance(value, dict):
         return describe_optimizer(traceable(as_optimizer(value)), np.ones(1, np.float32))
-    elif key in ("model", "transform") and not (
-        dataclasses.is_dataclass(value) or isinstance(value, dict)
-    ):
-        return {"name": getattr(value, "__name__", type(value).__name__)}
+    elif key == "model" and not isinstance(value, dict):
+        return _described_model(value)
+    elif key == "transform" and not isinstance(value, Transform | dict):
+        return {"name": _code_name(value)}
     return describe(traceable(value))
 
 

@@ -1,0 +1,57 @@
+"""Packages meet only at their public and internal modules, and imports form no circle."""
+
+import ast
+import graphlib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in (ROOT / "jaxnoise").rglob("*.py")
+}
+FORWARDER = ("jaxnoise.models._embed", "jaxnoise.features")  # The one declared exception.
+
+
+def imports(node, for_types):
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        paths = (f"{node.module}.{alias.name}" for alias in node.names)
+        yield from (path if path in MODULES else node.module for path in paths)
+    elif for_types or not (isinstance(node, ast.If) and "TYPE_CHECKING" in ast.dump(node.test)):
+        for child in ast.iter_child_nodes(node):
+            yield from imports(child, for_types)
+
+
+def graph(for_types):
+    trees = {name: ast.parse(path.read_text("utf-8")) for name, path in MODULES.items()}
+    return {name: set(imports(tree, for_types)) & set(MODULES) for name, tree in trees.items()}
+
+
+def trespasses(edges):
+    return sorted(
+        (importer, imported)
+        for importer, targets in edges.items()
+        for imported in targets
+        if (inside := imported.split(".")[2:])
+        and inside != ["_internal"]
+        and importer.split(".")[1:2] != imported.split(".")[1:2]
+    )
+
+
+def test_no_package_imports_anothers_private_files():
+    assert trespasses({"jaxnoise.audit._a": {"jaxnoise.data._b", "jaxnoise.data._internal"}}) == [
+        ("jaxnoise.audit._a", "jaxnoise.data._b")
+    ]
+    assert trespasses(graph(for_types=True)) == []
+
+
+def test_there_is_no_import_circle():
+    edges = graph(for_types=False)
+    edges[FORWARDER[0]].remove(FORWARDER[1])
+    try:
+        graphlib.TopologicalSorter(edges).prepare()
+    except graphlib.CycleError as error:
+        pytest.fail(" <- ".join(error.args[1]))
