@@ -20,21 +20,29 @@ _ROUNDS = 4
 _WEIGHT_SPREAD, _BIAS_SPREAD, _RATE_SPREAD, _CLASS_SPREAD = 3.0, 2.0, 3.0, 1.0
 _USUAL_RATE = 0.1
 _CONCENTRATIONS = 4.0 ** np.arange(7)
+WEAK = 0.6  # The strength below which a class's mistakes cannot be told from its overlap with others.
 
 
 class Transition:
     """``P(given label | true class)``, counted from a guess at the true class of some rows.
 
     A row is never counted towards its own verdict. Otherwise, among many classes, each
-    disagreement would prove itself to be a common mistake.
+    disagreement would prove itself to be a common mistake. A ``symmetric`` transition has one
+    rate for all classes, and sends a mistake to any other class.
     """
 
-    def __init__(self, truth: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> None:
+    def __init__(
+        self, truth: np.ndarray, labels: np.ndarray, rows: np.ndarray, symmetric: bool
+    ) -> None:
         self._rows, self._classes = rows, len(truth)
         self._flips = truth * ~is_given(labels, len(truth))
         self._counts = self._flips @ one_hot(labels, len(truth))
         flipped, sizes = self._counts.sum(1), truth.sum(1)
-        self.rates = (flipped + 5 * (flipped.sum() + 0.5) / (sizes.sum() + 1)) / (sizes + 5)
+        overall = (flipped.sum() + 0.5) / (sizes.sum() + 1)
+        if symmetric:
+            self.rates, self._concentration = np.full_like(sizes, overall), 1e9
+            return
+        self.rates = (flipped + 5 * overall) / (sizes + 5)
         # Whether mistakes go to a few classes or to any is chosen by how well that predicts them.
         true, row = np.nonzero(self._flips > 1e-3)
         own = self._flips[true, row]
@@ -70,6 +78,8 @@ class Blend:
         blamed_rate: And in the second.
         strength: How much of the true class the inputs tell: 0 is no more than knowing the
             commonest class, and 1 is all.
+        is_weak: Whether that is too little to learn where mistakes go. They are then taken to
+            fall at random, which shows even through weak inputs.
         gain: How much likelier the judges make the labels than the classes' shares do, in nats.
         rows: The rows that it was fitted to.
     """
@@ -89,29 +99,35 @@ class Blend:
         scores /= units[:, None, None]
 
         prior = log_shares(np.bincount(labels, minlength=num_classes))
-        fit = _Fit(scores, given, prior)
-        self.fitted = Transition(_certain(fit.belief()), given, rows)
-        for _ in range(_ROUNDS):
-            fit.improve(self.fitted.destinations(given, rows))
-            belief = fit.belief()
-            weights, bias, rates = fit.parameters()
-            for _ in range(2):
-                self.fitted.rates = rates
-                joint = belief * self.fitted.likelihood(given, rows) + 1e-30
-                self.fitted = Transition(joint / joint.sum(0), given, rows)
-        self.fitted.rates = rates
-        self.blamed = Transition(_certain(belief), given, rows)
+        weights, bias = self._fit(scores, given, prior, symmetric=False)
+        self.is_weak = self.strength < WEAK
+        if self.is_weak:
+            weights, bias = self._fit(scores, given, prior, symmetric=True)
         self._shares = weights / max(weights.sum(), 1e-9)
         self._weights = (weights / units).astype(np.float32)
         self._bias = (bias - self._weights @ centres).astype(np.float32)
 
+    def _fit(
+        self, scores: np.ndarray, given: np.ndarray, prior: np.ndarray, symmetric: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Fit the belief and the mistakes' destinations in turn. Gives the weights and biases."""
+        rows, fit = self.rows, _Fit(scores, given, prior, symmetric)
+        self.fitted = Transition(_certain(fit.belief()), given, rows, symmetric)
+        for _ in range(_ROUNDS):
+            fit.improve(self.fitted.destinations(given, rows))
+            belief = fit.belief()
+            weights, bias, self.fitted.rates = fit.parameters()
+            for _ in range(2):
+                joint = belief * self.fitted.likelihood(given, rows) + 1e-30
+                self.fitted = Transition(joint / joint.sum(0), given, rows, symmetric)
+                self.fitted.rates = fit.parameters()[2]
+        self.blamed = Transition(_certain(belief), given, rows, symmetric)
         self.fitted_rate = float(1 - (joint[given, np.arange(len(rows))] / joint.sum(0)).mean())
         self.blamed_rate = float((belief.argmax(0) != given).mean())
         self.gain = float((np.log(joint.sum(0)) - prior[given]).sum())
-        commonest = belief.mean(1).max()
-        self.strength = float(
-            np.clip((belief.max(0).mean() - commonest) / (1.001 - commonest), 0, 1)
-        )
+        commonest, sureness = float(belief.mean(1).max()), float(belief.max(0).mean())
+        self.strength = max(sureness - commonest, 0) / (1.001 - commonest)
+        return weights, bias
 
     @property
     def beats_chance(self) -> bool:
@@ -137,18 +153,21 @@ class Blend:
 class _Fit:
     """The weights, the biases and each class's noise rate, at their most probable values."""
 
-    def __init__(self, scores: np.ndarray, labels: np.ndarray, prior: np.ndarray) -> None:
+    def __init__(
+        self, scores: np.ndarray, labels: np.ndarray, prior: np.ndarray, symmetric: bool
+    ) -> None:
         self._judges, self._classes, self._count = scores.shape
         self._scores, self._prior = scores.reshape(len(scores), -1), prior
         self._given = is_given(labels, self._classes)
         # The optimizer sees every parameter in a unit in which the fit is about equally curved.
         self._unit = np.sqrt(self._count / (self._given.sum(1) + 5))
+        self._own_unit = 0 * self._unit if symmetric else 2 * self._unit
         self._values = np.zeros(self._judges + 2 * self._classes + 1)
         self._values[: self._judges] = 2 / self._judges
 
     def _unpack(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
         weights, bias, overall, own = np.split(values, np.cumsum([self._judges, self._classes, 1]))
-        return weights, bias * self._unit, 2 * overall[0], 2 * own * self._unit
+        return weights, bias * self._unit, 2 * overall[0], own * self._own_unit
 
     def parameters(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         weights, bias, overall, own = self._unpack(self._values)
@@ -189,7 +208,7 @@ class _Fit:
         by_logit = belief - posterior
         by_odds = (posterior * self._given).sum(1) - (1 - rates) * posterior.sum(1)
         slopes = self._scores @ by_logit.ravel(), by_logit.sum(1), by_odds.sum(), by_odds
-        units = 1, self._unit, 2, 2 * self._unit
+        units = 1, self._unit, 2, self._own_unit
         gradient = [
             unit * (slope + part / spread**2)
             for unit, slope, (part, spread) in zip(units, slopes, parts, strict=True)

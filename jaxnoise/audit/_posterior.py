@@ -19,7 +19,6 @@ from jaxnoise.audit._neighbours import chunks
 from jaxnoise.data._internal import Trusted
 
 CLASSES_KEPT = 8
-WEAK = 0.5  # Below this strength, the inputs leave more of the class untold than they tell.
 _Z = 1.96  # Standard errors to either side, for 95%.
 
 
@@ -138,7 +137,7 @@ def rate_range(blend: Blend) -> tuple[float, float]:
     count = len(blend.rows)
     # Some of what looks like noise is the judges' own doubt, and with weak inputs all of it may be.
     doubt = (1 - blend.strength) * max(blend.blamed_rate - blend.fitted_rate, 0)
-    low = wilson(blend.fitted_rate, count)[0] - doubt if blend.strength >= WEAK else 0
+    low = 0 if blend.is_weak else wilson(blend.fitted_rate, count)[0] - doubt
     high = wilson(max(blend.blamed_rate, blend.fitted_rate), count)[1]
     return max(math.floor(100 * low) / 100, 0.0), math.ceil(100 * high) / 100
 
