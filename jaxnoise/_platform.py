@@ -36,7 +36,7 @@ def of(devices: Sequence[Any]) -> Platform:
 
 def current() -> Platform:
     """The platform of the mesh or ``pmap`` in force, or else of JAX's default device."""
-    used = jax.sharding.get_abstract_mesh().abstract_device or jax.config.jax_default_device
+    used = jax.sharding.get_abstract_mesh().abstract_device or jax.default_device.value
     devices = jax.local_devices(backend=getattr(used, "platform", used))
     return of([d for d in devices if d.device_kind == getattr(used, "device_kind", 0)] or devices)
 
@@ -46,7 +46,7 @@ def true_float32() -> contextlib.AbstractContextManager[Any]:
 
     Left alone, a GPU rounds float32 factors to TF32, and a TPU rounds them to bfloat16.
     """
-    if current().on_cpu or jax.config.jax_default_matmul_precision:
+    if current().on_cpu or jax.default_matmul_precision.value:
         return contextlib.nullcontext()
     return jax.default_matmul_precision("highest")
 

@@ -52,7 +52,7 @@ def pytorch_model(name: str) -> Callable[..., np.ndarray]:
 def image_case(count: int) -> tuple[Any, dict[str, Encode], dict[str, Any]]:
     images = np.random.default_rng(0).integers(0, 256, (count, 224, 224, 3), np.uint8)
     model = pytorch_model("dinov2")
-    mean, std = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+    mean, std = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
     def pytorch(size: int) -> np.ndarray:
         x = ((images / np.float32(255) - mean) / std).transpose(0, 3, 1, 2)
@@ -69,7 +69,7 @@ def text_case(count: int) -> tuple[Any, dict[str, Encode], dict[str, Any]]:
     encoder: Any = load_encoder("minilm")
     tokenizer, rng = encoder.tokenizer, np.random.default_rng(0)
     words = sorted(word for word in tokenizer.get_vocab() if word.isascii() and word.isalpha())
-    lengths = np.ceil(rng.lognormal(np.log(MEDIAN_WORDS), 0.6, count)).astype(int)
+    lengths = np.ceil(rng.lognormal(np.log(MEDIAN_WORDS), 0.6, count)).astype(int).tolist()
     texts = [" ".join(words[i] for i in rng.integers(len(words), size=n)) for n in lengths]
     session = onnxruntime.InferenceSession(hf_hub_download(*ONNX_MINILM))
 

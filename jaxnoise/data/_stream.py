@@ -139,7 +139,7 @@ class ImageFiles:
             image, loss = _images.open_image(self._file(row), side, self._pixel_range)
         except UnreadableImage as problem:
             return Decoded(np.full(self._image_shape, _images.GREY, np.uint8), str(problem))
-        losses = (loss,) if loss else ()
+        losses: tuple[str, ...] = (loss,) if loss else ()
         if transform and rng and transform.resized_crop:
             image = _images.resize(image, size, _images.resized_crop_box(image, rng))
         elif transform and rng and transform.random_crop:

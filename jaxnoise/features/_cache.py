@@ -40,7 +40,7 @@ class FeatureCache:
 
     def __init__(self, digest: str, keys: Sequence[bytes]) -> None:
         # Features made with fewer digits, at the user's wish, must not pass for exact ones.
-        precision = jax.config.jax_default_matmul_precision or "float32"
+        precision = jax.default_matmul_precision.value or "float32"
         self._folder = cache_dir() / "features" / f"{FORMAT}-{digest}-{precision}"
         self._keys = keys
         self._unwritten: list[tuple[np.ndarray, np.ndarray]] = []

@@ -3,7 +3,7 @@
 import collections
 import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -22,7 +22,7 @@ MOST_THREADS = 8
 Encoded = tuple[np.ndarray, np.ndarray]  # Positions of examples, and their features.
 
 
-def compute(encoder: Encoder, examples: Any, rows: np.ndarray) -> Iterator[Encoded]:
+def compute(encoder: Encoder, examples: Any, rows: np.ndarray) -> Generator[Encoded, None, None]:
     """Yields the features of these rows of ``examples``, a batch at a time and in any order."""
     mesh = Mesh(_devices()[: len(rows)], ("batch",))
     split = NamedSharding(mesh, PartitionSpec("batch"))
@@ -67,7 +67,7 @@ def _cores() -> int:
 
 def _devices() -> list[Any]:
     """This process's devices of the same platform as JAX's default one."""
-    default = jax.config.jax_default_device
+    default = jax.default_device.value
     return jax.local_devices(backend=getattr(default, "platform", default))
 
 

@@ -50,8 +50,8 @@ def weighted_sum(
         >>> print(loss.name, loss(jnp.zeros((1, 4)), jnp.array([2])))
         weighted_sum(normalize(js), mae) [1.75]
     """
-    parts = {"first": bind(first), "second": bind(second)}
-    return bind(_wrappers.weighted_sum, **parts, alpha=alpha, beta=beta)
+    first, second = bind(first), bind(second)
+    return bind(_wrappers.weighted_sum, first=first, second=second, alpha=alpha, beta=beta)
 
 
 def logit_clip(loss: LossLike, *, tau: ArrayLike | Schedule = 1.0) -> Loss:

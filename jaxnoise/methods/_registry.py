@@ -38,7 +38,7 @@ METHODS: dict[str, Any] = {
 }
 
 # Appendix A.2 of the DGCE paper: the loss's settings, then the method's.
-DGCE_LOSS: dict[str, dict[str, float]] = {
+DGCE_LOSS: dict[str, dict[str, Any]] = {
     "mixup": {"q_start": 0.6, "q_end": 1.5},
     "elr": {"q_start": 0.1, "q_end": 0.5},
     "gjs": {"q_start": 0.2, "q_end": 1.0},
@@ -87,7 +87,7 @@ def bind(name: str, loss: str | Loss | None = None, **settings: Any) -> Method:
     if "loss" not in fields:
         raise InputError(f"{name} has no term for a loss to replace; leave the loss out")
     if not isinstance(loss, Loss):
-        range_of_q: dict[str, Any] = DGCE_LOSS.get(name, {}) if loss == "dgce" else {}
+        range_of_q = DGCE_LOSS.get(name, {}) if loss == "dgce" else {}
         loss = losses.bind(loss, **range_of_q)
     if kind_of(loss) == "dgce":
         settings = DGCE_METHOD.get(name, {}) | settings

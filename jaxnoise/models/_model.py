@@ -31,9 +31,8 @@ def as_model(module: ModelLike, axis_name: str | None = None) -> Model:
         return LinenModel(module, axis_name)
     unbuilt = isinstance(module, type) and issubclass(module, nn.Module)
     if unbuilt or any(module is maker for maker in MAKERS.values()):
-        raise InputError(
-            f"the model {module.__name__} is not built; call it: {module.__name__}(...)"
-        )
+        name = module.__name__  # type: ignore[union-attr]
+        raise InputError(f"the model {name} is not built; call it: {name}(...)")
 
     from flax import nnx
 

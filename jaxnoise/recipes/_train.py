@@ -32,8 +32,8 @@ def request_for(
     stated, resolved = resolve_choices(None, recipe, options, settings or {})
     if recipe is None and "name" in resolved.get("method", {}):
         # A method has an official recipe for each set that it was published on.
-        name = source.read(training.reading_of(resolved)).train.name
-        stated, resolved = resolve_choices(name, recipe, options, settings or {})
+        dataset = source.read(training.reading_of(resolved)).train.name
+        stated, resolved = resolve_choices(dataset, recipe, options, settings or {})
     return Request(source, stated, resolved, workdir, **running)
 
 

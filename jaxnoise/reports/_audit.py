@@ -9,7 +9,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -132,8 +132,11 @@ def write_audit(
 def _read(data: DataSource, test: DataSource | None, options: Mapping[str, object]) -> Splits:
     if isinstance(data, Dataset):  # It has been read with the options already.
         return Splits(data, test) if isinstance(test, Dataset) else load_quietly(data, test=test)
-    reading = {key: options[key] for key in inspect.signature(load).parameters if key in options}
-    return load_quietly(data, **reading | ({} if test is None else {"test": test}))
+    known = inspect.signature(load).parameters
+    reading: dict[str, Any] = {key: options[key] for key in known if key in options}
+    if test is not None:
+        reading["test"] = test
+    return load_quietly(data, **reading)
 
 
 def _are_row_numbers(ids: np.ndarray) -> bool:

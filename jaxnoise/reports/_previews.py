@@ -165,5 +165,5 @@ def _cells(data: Dataset, rows: np.ndarray) -> tuple[list[str], list[list[str]]]
     if not _is_vectors(data) or width > MAX_FEATURES:
         return data.cells(rows)
     form = ".6g" if data.inputs.dtype.kind == "f" else "d"
-    vectors = np.reshape(data.inputs[rows], (len(rows), width)).tolist()
+    vectors = np.reshape(np.asarray(data.inputs)[rows], (len(rows), width)).tolist()
     return [f"x{i}" for i in range(width)], [[format(x, form) for x in row] for row in vectors]

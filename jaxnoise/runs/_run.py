@@ -106,7 +106,7 @@ class Run:
         Returns:
             One row for each example. The rows are not yet normalised.
         """
-        inputs = self._encoded(source).inputs
+        inputs: Any = self._encoded(source).inputs
         return inputs if isinstance(inputs, np.ndarray) else np.stack(list(inputs))
 
     def apply(self, inputs: ArrayLike) -> jax.Array:

@@ -56,7 +56,9 @@ def complete(request: Request) -> Spec:
     train = _damage.with_noise(read.train, noise) if noise else read.train
     train = _damage.with_backdoor(train, backdoor, seed) if backdoor else train
     refuse_too_many_classes(train)
-    train = _encoded(train, settings, stored or (origin and origin.config), request.progress)
+    train = _encoded(
+        train, settings, stored or (origin.config if origin else None), request.progress
+    )
     if request.is_trial or read.test is None or read.test.labels is None:
         read = data.Splits(read.train, None, {} if request.is_trial else read.others)
     test = None if read.test is None else encoded_as(read.test, train.schema, request.progress)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -70,7 +70,7 @@ class WrappedOptax:
 
 
 AnyOptimizer = Optimizer | WrappedOptax
-OptimizerLike = Optimizer | optax.GradientTransformation | optax.MultiSteps
+OptimizerLike: TypeAlias = Optimizer | optax.GradientTransformation | optax.MultiSteps
 
 
 def as_optimizer(optimizer: Any) -> AnyOptimizer:
@@ -114,7 +114,8 @@ def describe_optimizer(optimizer: AnyOptimizer, params: Any) -> Any:
     """An optax optimizer has no settings to read, so it is recorded by its first updates."""
     if not isinstance(optimizer, WrappedOptax):
         return describe(optimizer)
-    rule, scales = optimizer.rule, np.tile(np.float32([0.0, 1e-3, 1.0, 1e3]), optimizer.probes)
+    rule = optimizer.rule
+    scales = np.tile(np.array([0.0, 1e-3, 1.0, 1e3], np.float32), optimizer.probes)
 
     @jax.jit
     def probe(params: Any) -> jax.Array:
@@ -123,7 +124,7 @@ def describe_optimizer(optimizer: AnyOptimizer, params: Any) -> Any:
             return state, jnp.stack([u.ravel()[0] for u in jax.tree.leaves(updates)]).mean()
 
         ones = jax.tree.map(jnp.ones_like, params)
-        return jax.lax.scan(step, rule.init(ones), scales)[1].reshape(4, -1).sum(1)
+        return jax.lax.scan(step, rule.init(ones), jnp.asarray(scales))[1].reshape(4, -1).sum(1)
 
     try:
         return probed(np.asarray(probe(params)))

@@ -13,7 +13,7 @@ from jaxnoise.methods._internal import DGCE_LOSS, METHODS
 from jaxnoise.models._internal import Model, as_model
 from jaxnoise.runs._internal import SCHEDULES, as_transform, not_stored
 from jaxnoise.training._optimizer import AnyOptimizer, Optimizer, as_optimizer
-from jaxnoise.training._settings import Settings, choice
+from jaxnoise.training._settings import PARTS, Settings, choice
 
 
 @dataclasses.dataclass(frozen=True)
@@ -127,6 +127,8 @@ def build_transform(settings: Settings) -> data.Transform:
 
 def check_named_parts(settings: Settings) -> None:
     """Refuse wrong names and values before any data is read. Defaults are checked later."""
+    for part in PARTS:
+        _table(settings, part)  # It makes the schedules, which a table without a name may hold too.
     build_transform(settings)
     if choice(settings, "model") is not None or "num_classes" in settings.get("model", {}):
         build_model(settings, num_classes=2)

@@ -11,10 +11,11 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxnoise import losses
 from jaxnoise._clock import is_scheduled, traceable
 from jaxnoise._errors import InputError
-from jaxnoise.models._internal import as_model
+from jaxnoise.losses._internal import LossLike
+from jaxnoise.models._internal import ModelLike, as_model
 from jaxnoise.runs._internal import Learner, Weights
 from jaxnoise.training._gradient import descend
-from jaxnoise.training._optimizer import as_optimizer, to_optax
+from jaxnoise.training._optimizer import OptimizerLike, as_optimizer, to_optax, updates_done
 
 _AXIS = "devices"
 
@@ -58,7 +59,11 @@ def _check_padding(labels: Any, where: Any) -> None:
 
 
 def pmap_trainer(
-    model: Any, loss: Any, optimizer: Any, *, devices: Sequence[Any] | None = None
+    model: ModelLike,
+    loss: LossLike,
+    optimizer: OptimizerLike,
+    *,
+    devices: Sequence[jax.Device] | None = None,
 ) -> tuple[Callable[..., PmapState], Callable[..., tuple[PmapState, dict[str, jax.Array]]]]:
     """Make a data-parallel training step, with batch norm synchronised across devices.
 
@@ -66,7 +71,9 @@ def pmap_trainer(
         model: A built-in network, or a linen or nnx module.
         loss: Anything that ``losses.bind`` takes. Its schedules need ``epochs`` and
             ``steps_per_epoch``, since only you know the run's length.
-        optimizer: An optax optimizer or a ``jaxnoise.Optimizer``.
+        optimizer: An optax optimizer or a ``jaxnoise.Optimizer``. With ``optax.MultiSteps``
+            the loss's schedules count updates, as the learning rate's does, so their
+            ``steps_per_epoch`` is the number of updates in an epoch.
         devices: All by default.
 
     Returns:
@@ -109,14 +116,15 @@ def pmap_trainer(
         key = jax.random.wrap_key_data(state.key_data, impl="threefry2x32")
         key = jax.random.fold_in(jax.random.fold_in(key, state.step), jax.lax.axis_index(_AXIS))
         loss_key, model_key = jax.random.split(key)
-        current = _at_step(state.loss, state.step)
+        updates = updates_done(state.opt_state, state.step)
+        current = _at_step(state.loss, updates)
 
         def objective(networks: Any) -> tuple[jax.Array, jax.Array]:
             logits = networks[0](inputs, train=True)
             return _mean(current(logits, labels, key=loss_key, where=where), where), logits
 
         learner = Learner(Weights(state.params, state.stats), state.opt_state)
-        update = to_optax(_at_step(rule, state.step))
+        update = to_optax(_at_step(rule, updates))
         (learner,), value, logits = descend(
             synchronised, update, (learner,), (), objective, model_key, _AXIS
         )

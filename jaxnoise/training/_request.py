@@ -56,8 +56,9 @@ class Source:
         options = {key: value for key, value in reading.items() if value is not None}
         limits = {name: options.pop(name, None) for name in ("limit", "test_limit")}
         if (key := json.dumps(options, sort_keys=True, default=str)) not in self._read:
-            files = {"test": self.test, "labels": self.labels, "trusted": self.trusted}
-            self._read[key] = load_quietly(self.train, **files, **options)
+            self._read[key] = load_quietly(
+                self.train, test=self.test, labels=self.labels, trusted=self.trusted, **options
+            )
         splits = self._read[key]
         train, test = map(_subset, (splits.train, splits.test), limits, limits.values())
         return dataclasses.replace(splits, train=train, test=test)

@@ -172,8 +172,8 @@ def refuse_changes(stored: Config, config: Config, spec: Spec) -> None:
                 f"test was {'another set' if stored['data']['test'] else 'none'}, now {now}"
             )
         if changes:
-            readings = (one["reading"]["settings"] for one in (stored, config))
-            changes = _differences(*readings, "data") + changes
+            read_then, read_now = (one["reading"]["settings"] for one in (stored, config))
+            changes = _differences(read_then, read_now, "data") + changes
     _refuse(request, changes)
 
 

@@ -100,7 +100,7 @@ class Grid:
                 if request.on_epoch is not None:
                     request.on_epoch(record | {"member": urllib.parse.unquote(member.name)})
 
-        workdir = self.folder and self.folder.path / member.name
+        workdir = self.folder.path / member.name if self.folder else None
         is_trial = member.stage == "search"
         return dataclasses.replace(request, workdir=workdir, on_epoch=on_epoch, is_trial=is_trial)
 
@@ -120,7 +120,7 @@ class Grid:
     def _result(self, member: Member) -> dict[str, Any] | None:
         if member.name in self.trained:
             return self.trained[member.name].result
-        return self.folder and RunFolder(self.folder.path / member.name).result()
+        return RunFolder(self.folder.path / member.name).result() if self.folder else None
 
     def _rows(self, members: list[Member]) -> list[dict[str, Any]]:
         rows = []

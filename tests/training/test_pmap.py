@@ -36,3 +36,14 @@ def test_a_batch_of_nothing_but_padding_changes_no_weight():
 def test_padding_without_a_fitting_mask_is_refused(where, message):
     with pytest.raises(jaxnoise.InputError, match=message):
         STEP(None, X, Y, where=where)
+
+
+def test_with_accumulation_q_counts_updates_as_the_learning_rate_does():
+    loss = jaxnoise.losses.bind("gce", q=optax.linear_schedule(0.5, 1.0, 2))
+    optimizer = optax.MultiSteps(optax.sgd(0.1), 2)
+    init, step = jaxnoise.pmap_trainer(nn.Dense(3), loss, optimizer, devices=jax.devices()[:2])
+    state, q = init(jax.random.key(0), X[0]), []
+    for _ in range(5):
+        state, metrics = step(state, X, Y, where=Y >= 0)
+        q.append(float(metrics["q"][0]))
+    assert q == [0.5, 0.5, 0.75, 0.75, 1.0]
