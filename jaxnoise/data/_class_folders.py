@@ -1,5 +1,6 @@
 """Folders that are classes, and how to tell them from folders that only store files."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -92,10 +93,16 @@ def _shared_names(folders: Sequence[Folder]) -> list[str]:
 def _doubt(folders: Sequence[Folder]) -> str | None:
     """Why these may not be the classes."""
     names = [folder.name for folder in folders]
-    if (shared := _shared_names(folders)) and not all(map(split_of, shared)):
+    if (shared := _shared_names(folders)) and all(map(split_of, shared)):
+        return f"and all that they hold is trained on ({listed(shared, 5)})"
+    if shared:
         return f"and not the folders that they have in common ({listed(shared, 5)})"
     are_dates = all(name[:2] in ("19", "20") and sum(map(str.isdigit, name)) >= 8 for name in names)
-    if _are_numbered(names, _DOUBTFUL_WORDS) or (len(names) > 1 and are_dates):
+    # A store that files by digest has the folders 00 to ff.
+    are_digests = all(re.fullmatch("[0-9a-f]{2}", name) for name in names) and (
+        any(map(str.isdigit, names)) and not all(map(str.isdigit, names))
+    )
+    if _are_numbered(names, _DOUBTFUL_WORDS) or (len(names) > 1 and (are_dates or are_digests)):
         return "though they look like storage"
     if len({*map(split_of, names)}) > 1 and all(map(split_of, names)):
         return "though they look like splits"

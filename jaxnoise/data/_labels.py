@@ -54,7 +54,8 @@ def placeholders(labels: set[Label | None]) -> set[Label | None]:
 
 
 def _is_error(text: str) -> bool:
-    return fold(text) in ERROR_VALUES or bool(re.fullmatch(r"Err:5\d\d|#{4,}", text))
+    # The last is what Label Studio writes where several classes were chosen.
+    return fold(text) in ERROR_VALUES or bool(re.fullmatch(r'Err:5\d\d|#{4,}|\{"choices":.*', text))
 
 
 def _plain(value: object) -> Label | None:

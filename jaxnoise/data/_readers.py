@@ -61,6 +61,6 @@ def _read_path(source: str | os.PathLike[str], label_column: str, labelled: bool
     else:
         raise InputError(
             f"cannot tell what {path} holds from its name; give an .npz, .npy, .csv, .tsv, "
-            ".parquet or .xlsx file, or a folder of images"
+            ".xlsx, .parquet or .jsonl file, or a folder of images"
         )
     return Source({"train": examples})

@@ -8,6 +8,7 @@ from jaxnoise.data._numbers import MISSING, as_numbers, is_number
 from jaxnoise.data._table import Table, fold, texts
 
 _FEW_ROWS = 5
+_NOTE = "a note"
 _MEANS = ("average", "mean")
 _SUMMARY = re.compile(
     r"((grand|sub)[ -]?)?total(s|e|es)?\b.*|.+ total|(sum|summe|somme|suma|average|mean|count):?"
@@ -18,15 +19,12 @@ _SUMMARY = re.compile(
 
 def extra_rows(table: Table, label: str | None) -> dict[int, str]:
     """What each such row is, by its position. ``label`` is the header of the label column."""
-    columns = table.columns
+    columns = {name: cells for name, cells in table.columns.items() if cells.ndim == 1}
     if len(columns) < 2:
         return {}
-    extra = dict.fromkeys(repeated_headers(columns), "the header again")
-    if len(table) > _FEW_ROWS and _starts_with_units(columns, label):
-        extra[0] = "units or descriptions"
-    last = len(table) - 1
-    while last > 1 and _is_note(columns, last, label):
-        extra[last], last = "a note", last - 1
+    # Only a grid of text can have these. Totals are also added to tables with typed columns.
+    extra = _text_rows(columns, label, len(table)) if table.separator else {}
+    last = min((row for row in extra if extra[row] == _NOTE), default=len(table)) - 1
     named = _named_rows(columns, last)
     is_example = np.ones(len(table), bool)
     is_example[[*extra, *named]] = False
@@ -37,6 +35,16 @@ def extra_rows(table: Table, label: str | None) -> dict[int, str]:
         if _is_summary(columns, row, named.get(row), label, (others, section)):
             extra[row], start = "totals", row
     return dict(sorted(extra.items()))
+
+
+def _text_rows(columns: dict[str, np.ndarray], label: str | None, count: int) -> dict[int, str]:
+    extra = dict.fromkeys(repeated_headers(columns), "the header again")
+    if count > _FEW_ROWS and _starts_with_units(columns, label):
+        extra[0] = "units or descriptions"
+    last = count - 1
+    while last > 1 and _is_note(columns, last, label):
+        extra[last], last = _NOTE, last - 1
+    return extra
 
 
 def repeated_headers(columns: dict[str, np.ndarray]) -> list[int]:
@@ -73,6 +81,8 @@ def _named_rows(columns: dict[str, np.ndarray], last: int) -> dict[int, str]:
     """The rows that call themselves a total, and the column where each does."""
     named: dict[int, str] = {}
     for position, (name, cells) in enumerate(columns.items()):
+        if cells.dtype != object:
+            continue
         start = 0 if position == 0 else max(0, last + 1 - _FEW_ROWS)
         written = texts(cells[start : last + 1])
         words = {c for c in set(written) if len(c) < 40 and _SUMMARY.fullmatch(c)}
@@ -91,9 +101,10 @@ def _is_summary(
     scopes: tuple[np.ndarray, np.ndarray],
 ) -> bool:
     """Whether a row sums up all examples or those of its section, which are the two scopes."""
-    filled = {name: cells for name, cells in columns.items() if cells[row] and name != named_in}
-    numeric = [name for name, cells in filled.items() if is_number(cells[row])]
-    words = [name for name in filled if name not in numeric]
+    written = {name: texts(cells[row : row + 1])[0] for name, cells in columns.items()}
+    filled = {name: cells for name, cells in columns.items() if written[name] and name != named_in}
+    numeric = [name for name in filled if is_number(written[name])]
+    words = [name for name in filled if name not in numeric and not _joins_all(filled[name], row)]
     lacks_class = label is not None and (
         label not in filled or filled[label][row] not in filled[label][scopes[0]]
     )
@@ -109,7 +120,7 @@ def _is_summary(
         for name in numeric:
             if _is_total(filled[name], row, rows, is_mean, least=2 if named_in else 4):
                 proofs += fold(name) != "id" and (name != label or lacks_class)
-            elif filled[name][row] not in ("0", str(len(rows))):  # A count proves nothing.
+            elif written[name] not in ("0", str(len(rows))):  # A count proves nothing.
                 break
         else:
             if proofs >= needed:
@@ -117,9 +128,16 @@ def _is_summary(
     return False
 
 
+def _joins_all(cells: np.ndarray, row: int) -> bool:
+    """Whether a cell is what pandas gives as the sum of the texts above it."""
+    return (
+        cells.dtype == object and len(cells[row]) >= row > 1 and cells[row] == "".join(cells[:row])
+    )
+
+
 def _is_total(cells: np.ndarray, row: int, rows: np.ndarray, is_mean: bool, least: int) -> bool:
     """Whether a cell is the sum or the mean of at least so many others that are not zero."""
-    for mark in ".," if "," in "".join(cells) else ".":
+    for mark in ".," if cells.dtype == object and "," in "".join(cells) else ".":
         values = np.nan_to_num(as_numbers(cells[[*rows.tolist(), row]], mark))
         total = values[:-1].sum() / (max(1, len(rows)) if is_mean else 1)
         # The cells may be shown with fewer digits than were summed.

@@ -31,23 +31,32 @@ def from_python(source: Any, label_column: str) -> Examples:
         return from_arrays(inputs, labels, "the list" if isinstance(inputs, list) else "the array")
     if inputs.ndim == 1:
         return from_arrays(inputs.to_numpy(object, na_value=None), labels, "the Series")
-    examples = from_table(from_frame(inputs), "the DataFrame", label_column, Path.cwd())
-    if labels is None:  # A DataFrame's labels have types already, which text would lose.
-        matches = (name for name in inputs if fold(str(name)) == fold(label_column))
-        labels = next((inputs[name] for name in matches), None)
+    table, rows = from_frame(inputs), np.arange(len(inputs))
+    own = [name for name in inputs if fold(str(name)) == fold(label_column)]
+    # Without labels of its own, a DataFrame is matched row by row with labels or predictions.
+    if labels is None and own:
+        rows = _example_rows(table, table.find(label_column))
+        labels = inputs[own[0]].iloc[rows]  # These have types already, which text would lose.
+    examples = from_table(table, table.origin, label_column, Path.cwd(), rows)
     if labels is None:
         return examples
-    return dataclasses.replace(examples, labels=labels_for(len(inputs), labels, examples.origin))
+    return dataclasses.replace(examples, labels=labels_for(len(rows), labels, examples.origin))
 
 
-def from_table(table: Table, origin: str, label_column: str, folder: Path) -> Examples:
-    """Splits off the labels and ids. Relative image paths start from ``folder``."""
+def from_table(
+    table: Table, origin: str, label_column: str, folder: Path, rows: np.ndarray | None = None
+) -> Examples:
+    """Splits off the labels and ids of these rows, by default of all that are examples.
+
+    Relative image paths start from ``folder``.
+    """
     if not len(table):
         raise InputError(f"{origin} has no rows of data below its header")
     if len(twins := [name for name in table.columns if fold(name) == fold(label_column)]) > 1:
         raise InputError(f"{origin} has the label columns {twins}; rename or remove all but one")
-    label, id_column = table.find(label_column), table.find("id")
-    rows = _example_rows(table, label)
+    label = table.find(label_column)
+    id_column = table.without(label).find("id")
+    rows = _example_rows(table, label) if rows is None else rows
     table = table if len(rows) == len(table) else table.take(rows)
     labels = None if label is None else column_labels(table.columns[label])
     ids = rows if id_column is None else _ids(table.columns[id_column], origin)
@@ -57,7 +66,7 @@ def from_table(table: Table, origin: str, label_column: str, folder: Path) -> Ex
 
 def _example_rows(table: Table, label: str | None) -> np.ndarray:
     """The positions of the rows that are examples. The others are named."""
-    extra = extra_rows(table, label) if table.separator else {}
+    extra = extra_rows(table, label) if len(table) else {}
     if extra:
         named = [f"row {row} from 0 ({kind})" for row, kind in extra.items()]
         warn(f"{table.origin}: left out what is no example: {listed(named, 5)}")

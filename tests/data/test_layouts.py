@@ -12,7 +12,7 @@ from tests.data.layouts import COLOURS, colour_labels
 
 pytestmark = pytest.mark.filterwarnings("error::jaxnoise.DataWarning")
 
-CLASSES = ("elm", "oak")
+CLASSES, SPLITS = ("elm", "oak"), ("train", "test")
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +23,12 @@ def empty_folder(tmp_path, monkeypatch):
 def each(pattern, count=4):
     """The pattern for each example. ``i`` is its number, ``y`` its label and ``c`` its class."""
     fields = ({"i": i, "y": i % 2, "c": CLASSES[i % 2], "half": i // 2} for i in range(count))
-    return [pattern.format(**one, n=1 - one["y"]) for one in fields]
+    return [
+        pattern.format(
+            **one, n=1 - one["y"], split=SPLITS[one["half"] % 2], digest=("07", "fe")[one["y"]]
+        )
+        for one in fields
+    ]
 
 
 def images(*patterns, count=4, wrong=False):
@@ -135,6 +140,8 @@ def test_folders_that_cannot_be_classes_are_refused(patterns, said):
         ("site_{half}/{c}", r"in common \(elm, oak\)"),
         ("part{y}", "storage"),
         ("2024-05-0{y}", "storage"),
+        ("{digest}", "storage"),
+        ("{c}/{split}", r"all that they hold is trained on \(test, train\)"),
     ],
 )
 def test_doubtful_classes_are_questioned(pattern, said):

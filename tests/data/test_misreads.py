@@ -6,6 +6,7 @@ import io
 import json
 import warnings
 
+import duckdb
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -92,6 +93,39 @@ def test_a_row_that_sums_up_is_no_example(write, footer):
         train = data.load(write(f"name,x,label\n{BODY}{footer}\n")).train
     assert (len(train), train.classes, train.inputs.shape[1]) == (20, (0, 1), 3)
     assert "no example: row 20" in str(caught[-1].message)
+
+
+@pytest.mark.parametrize("form", ["frame", "jsonl", "parquet"])
+@pytest.mark.parametrize("classes", [(0, 1), ("cat", "dog")])
+@pytest.mark.parametrize("name", ["Total", None])
+def test_totals_are_no_example_in_a_table_with_typed_columns(tmp_path, form, classes, name):
+    source = frame = pd.DataFrame({"name": [*"uv"] * 10, "x": [1.5, 3] * 10, "label": classes * 10})
+    frame.loc[20] = frame.sum()
+    frame.loc[20, "name"] = name or frame.loc[20, "name"]
+    if form == "jsonl":
+        frame.to_json(source := tmp_path / "t.jsonl", orient="records", lines=True)
+    if form == "parquet":
+        source = tmp_path / "t.parquet"
+        duckdb.from_df(frame).write_parquet(str(source))
+    with pytest.warns(DataWarning, match="no example: row 20 from 0 .totals"):
+        train = data.load(source).train
+    assert (len(train), train.classes, train.inputs.shape[1]) == (20, classes, 3)
+
+
+def test_a_dataframe_keeps_every_row_to_match_an_array_of_labels():
+    frame = pd.DataFrame({"x": [1, 2, 3, 4, 10], "y": [2, 2, 2, 2, 8]})
+    assert len(data.load((frame, [0, 1, 0, 1, 0])).train) == 5
+
+
+def test_the_labels_may_be_in_a_column_called_id(write):
+    train = data.load(write("x,Id\n1,a\n2,b\n3,a\n"), label_column="Id").train
+    assert (train.ids.tolist(), own_labels(train)) == ([0, 1, 2], list("aba"))
+
+
+def test_several_choices_in_label_studio_are_no_class(write):
+    with pytest.warns(DataWarning, match="no label: id 2 .*choices"):
+        train = data.load(write('x,label\n1,a\n2,b\n3,"{""choices"":[""a"",""b""]}"\n')).train
+    assert train.classes == ("a", "b")
 
 
 def test_subtotals_keep_the_other_rows_ids(write):
