@@ -6,6 +6,7 @@ from typing import Any
 
 from jaxnoise import losses, methods
 from jaxnoise._errors import InputError, unknown
+from jaxnoise.recipes._by_noise import for_noise
 from jaxnoise.training._internal import NUMBERS, merged
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
@@ -45,6 +46,7 @@ def read(
     seen: tuple[Path, ...] = (),
     *,
     own_only: bool = False,
+    noise: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     """A recipe by name or path, merged over what it extends, or over the user's files only."""
     if own_only and str(recipe) in BUILT_IN:
@@ -61,9 +63,13 @@ def read(
     except ValueError as error:
         raise InputError(f"the recipe {path} is not valid UTF-8 TOML: {error}") from None
     check_layout(own, ("description", "extends", *PRESETS))
+    # File by file, so that a value in the user's file wins over the list of the one it extends.
+    for name, preset in own.get("methods", {}).items():
+        own["methods"][name] = for_noise(preset, noise or {})
     if "extends" not in own:
         return own
-    base = read(str(own.pop("extends")), path.parent, (*seen, path.resolve()), own_only=own_only)
+    seen = (*seen, path.resolve())
+    base = read(str(own.pop("extends")), path.parent, seen, own_only=own_only, noise=noise)
     if "method" in own and own["method"].get("name") != base.get("method", {}).get("name"):
         base.pop("loss", None)  # A method is its published form unless given a loss.
     return merged(base, own)

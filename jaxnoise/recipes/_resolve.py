@@ -67,15 +67,16 @@ def resolve_choices(
     seed = {"seed": chosen.pop("seed")} if "seed" in options and "seed" in chosen else {}
     check_layout(chosen)
 
-    own, asked = (
-        ({}, {}) if recipe is None else (read(recipe, own_only=True), {"recipe": str(recipe)})
-    )
+    asked = {} if recipe is None else {"recipe": str(recipe)}
     loss, method = (chosen.get(table, {}).get("name") for table in ("loss", "method"))
     official = f"{method}-{dataset}".replace("tiny_imagenet", "tiny-imagenet")
     for name in (f"{official}-{chosen.get('noise', {}).get('kind')}", official):
         if recipe is None and name in BUILT_IN:
             recipe = name
-    base = {} if recipe is None else read(recipe)
+    base, own = {}, {}
+    if recipe is not None:
+        noise = merged(read(recipe), chosen).get("noise")
+        base, own = read(recipe, noise=noise), read(recipe, noise=noise, own_only=True)
     if method in (None, recipes_method := base.get("method", {}).get("name")):
         loss, method = loss or base.get("loss", {}).get("name"), recipes_method
     resolved = merged(_with_presets(base, loss, method), chosen)

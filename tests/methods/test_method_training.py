@@ -96,7 +96,7 @@ def unbroken(request):
         run = fit_vectors(bound(request.param))
     finally:
         jax.monitoring.unregister_event_duration_listener(listen)
-    return Trained(request.param, run, compiled.count("jit(_run)"))
+    return Trained(request.param, run, compiled.count("jit(run_steps)"))
 
 
 def test_every_method_is_tested_here():

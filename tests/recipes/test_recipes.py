@@ -30,6 +30,33 @@ def test_a_method_gets_its_official_recipe_and_with_dgce_the_appendixs_settings(
     assert (with_dgce["method"]["weight"], with_dgce["method"]["decay"]) == (2, 0.9)
 
 
+@pytest.mark.parametrize(
+    ("noise", "weights"),  # On CIFAR-10 and CIFAR-100.
+    [
+        (None, [25, 150]),
+        ("symmetric:0.2", [0, 25]),
+        ("symmetric_inclusive:0.5", [25, 150]),
+        ("symmetric:0.8", [25, 150]),
+        ("symmetric:0.9", [50, 150]),
+        ("asymmetric:0.4", [0, 150]),
+    ],
+)
+def test_dividemix_takes_its_authors_weight_for_each_noise_rate(noise, weights):
+    for dataset, weight in zip(("cifar10", "cifar100"), weights, strict=True):
+        method = recipes.resolve(dataset=dataset, method="dividemix", noise=noise)["method"]
+        assert method["unlabelled_weight"] == weight
+        assert method.get("threshold") == (0.6 if noise == "symmetric:0.9" else None)
+        assert method.get("confidence_penalty", False) == (noise == "asymmetric:0.4")
+
+
+def test_a_file_gives_the_noise_that_settings_follow_and_its_own_value_wins(tmp_path):
+    mine = tmp_path / "mine.toml"
+    mine.write_text('extends = "dividemix-cifar10"\n[noise]\nkind = "symmetric"\nrate = 0.2\n')
+    assert recipes.resolve(recipe=mine)["method"]["unlabelled_weight"] == 0
+    mine.write_text(mine.read_text() + "[methods.dividemix]\nunlabelled_weight = 7.0")
+    assert recipes.resolve(recipe=mine)["method"]["unlabelled_weight"] == 7
+
+
 def test_a_named_method_does_not_inherit_the_recipes_loss():
     assert "loss" not in recipes.resolve(recipe="demo", method="sat")
 

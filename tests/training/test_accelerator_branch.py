@@ -1,0 +1,68 @@
+"""The accelerator's branches, taken on 8 simulated devices. Steps are compiled and never run."""
+
+import jax
+import pytest
+
+from jaxnoise import data, methods, models
+from jaxnoise.training._complete import complete
+from jaxnoise.training._loop import _trainer
+from jaxnoise.training._loop._feed import Feed
+from jaxnoise.training._loop._steps import run_steps
+from jaxnoise.training._request import ask
+from tests.training.examples import options, pictures
+
+CROP_AND_FLIP = data.Transform(crop_padding=1, flip=True)
+CASES = {name: {"method": name} for name in methods.names()} | {
+    "three folds": {"method": methods.CrossFit(folds=3)},
+    "a batch of 104": {"method": "crossfit", "batch_size": 104},
+}
+QUICK = ("plain", "three folds")
+
+
+def traced_steps(monkeypatch, devices, **changes):
+    """The program of each stage that a run goes through."""
+    traced = {}
+
+    def trace(stage, carry, *rest):
+        key = stage, len(carry.learners)
+        if key not in traced:
+            traced[key] = run_steps.trace(stage, carry, *rest)
+        return carry, {}
+
+    monkeypatch.setattr(_trainer, "run_steps", trace)
+    monkeypatch.setattr(Feed, "_fits_on_device", lambda self: True)
+    usual = {"loss": None, "transform": CROP_AND_FLIP, "epochs": 8, "batch_size": 128}
+    asked = options(devices=devices, **usual | changes)
+    trainer = _trainer.Trainer(complete(ask(pictures(300), model=models.cnn4(3), **asked)))
+    for _ in range(asked["epochs"]):
+        trainer.train_epoch(lambda epochs: None)
+    assert traced
+    return list(traced.values())
+
+
+def flops_on_each_device(traced):
+    unoptimised = {"xla_backend_optimization_level": 0}  # The machine code is not needed.
+    return traced.lower().compile(unoptimised).cost_analysis()["flops"]
+
+
+def flops_undivided(traced):
+    return traced.lower().cost_analysis()["flops"]
+
+
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=[pytest.mark.slow] * (case not in QUICK)) for case in CASES]
+)
+def test_each_stage_divides_its_work_and_lowers_for_cuda_and_tpu(case, as_if_on_a_gpu, monkeypatch):
+    for traced in traced_steps(monkeypatch, jax.devices()[:8], **CASES[case]):
+        share = flops_on_each_device(traced) / flops_undivided(traced)
+        print(f"{case}: {share:.3f} of the work on each device")
+        assert share < 1 / 5
+        for platform in ("cuda", "tpu"):
+            text = traced.lower(lowering_platforms=(platform,)).as_text()
+            assert "stablehlo.convolution" in text and "bf16" in text
+
+
+def test_the_undivided_count_is_that_of_one_device(as_if_on_a_gpu, monkeypatch):
+    [alone] = traced_steps(monkeypatch, jax.devices()[:1], method="plain", epochs=1)
+    [shared] = traced_steps(monkeypatch, jax.devices()[:8], method="plain", epochs=1)
+    assert flops_undivided(shared) == pytest.approx(flops_on_each_device(alone), rel=0.1)
