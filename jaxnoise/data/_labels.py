@@ -17,7 +17,9 @@ MAX_CLASSES = 25_000
 _NO_LABEL = MISSING | {"<na>", "\\n", "n.a.", "--", "??", "???", "nil", "missing", "undefined"}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]*)[.,]0+")
-_ORNAMENTS = re.compile(r"""^["\u2018\u201c]+|[ .,;:!?。"'\u2019\u201d]+$|[\0\u200b\ufeff\u00ad]""")
+_ORNAMENTS = re.compile(
+    r"""^["'\u2018\u201c]+|[ .,;:!?。"'\u2019\u201d]+$|[\0\u200b\ufeff\u00ad]"""
+)
 _JOINERS = re.compile(r"(?<=[^\W\d_])[ _-]+(?=[^\W\d_])")
 
 

@@ -29,7 +29,7 @@ def extra_rows(table: Table, label: str | None) -> dict[int, str]:
     is_example = np.ones(len(table), bool)
     is_example[[*extra, *named]] = False
     start = 0
-    for row in sorted({*named, last} - extra.keys()):
+    for row in sorted({*named, min(0, last), last} - extra.keys()):
         others = np.flatnonzero(is_example & (np.arange(len(table)) != row))
         section = others[(others >= start) & (others < row)]
         if _is_summary(columns, row, named.get(row), label, (others, section)):
@@ -111,7 +111,8 @@ def _is_summary(
     # One word is allowed if it is new: it may be "total" in a language that we do not know.
     if len(words) > (not named_in) or any(filled[n][row] in filled[n][scopes[0]] for n in words):
         return False
-    if named_in not in (None, label) and lacks_class:
+    # Formulas have no value in a workbook that a program wrote, which leaves only the name.
+    if named_in is not None and lacks_class and (named_in != label or not numeric):
         return True
     needed = 1 if named_in or (lacks_class and not words) else 2
     is_mean = named_in is not None and fold(columns[named_in][row]).startswith(_MEANS)

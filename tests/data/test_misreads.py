@@ -86,13 +86,20 @@ def test_a_stored_number_has_no_decimal_mark_to_guess(write, workbook):
 @pytest.mark.parametrize(
     "footer",
     ["Total,45,10", "TOTAL:,45,20", ",45,10", "Yhteensä,45,10", ",45,Total", "Grand total,45,",
-     "Sum,45,10\nAverage,2.25,0.5", "\nTotal,44,7", "name,x,label"],
+     "Sum,45,10\nAverage,2.25,0.5", "\nTotal,44,7", "name,x,label", ",,Total"],
 )  # fmt: skip
 def test_a_row_that_sums_up_is_no_example(write, footer):
     with pytest.warns(DataWarning) as caught:
         train = data.load(write(f"name,x,label\n{BODY}{footer}\n")).train
     assert (len(train), train.classes, train.inputs.shape[1]) == (20, (0, 1), 3)
     assert "no example: row 20" in str(caught[-1].message)
+
+
+def test_totals_may_stand_above_the_examples(write):
+    rows = "".join(f"{n},{2 * n},{'ab'[n % 2]}\n" for n in range(1, 11))
+    with pytest.warns(DataWarning, match=r"row 0 from 0 \(totals\)"):
+        train = data.load(write(f"x,y,label\n55,110,Total\n{rows}")).train
+    assert (train.classes, first_column(train)) == (("a", "b"), list(range(1, 11)))
 
 
 @pytest.mark.parametrize("form", ["frame", "jsonl", "parquet"])
@@ -218,7 +225,7 @@ def test_blank_rows_that_shift_the_ids_are_named(write, workbook, blank):
 
 
 @pytest.mark.parametrize(
-    "twin", ["very low.", "very low,", "very_low", "very\u200b low", "\uff56ery low"]
+    "twin", ["very low.", "very low,", "'very low'", "very_low", "very\u200b low", "\uff56ery low"]
 )
 def test_labels_that_differ_in_punctuation_are_questioned(twin):
     with pytest.warns(DataWarning, match="differ only in punctuation.*'very low'"):
