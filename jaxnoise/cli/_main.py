@@ -47,6 +47,8 @@ def _show_unraisable(event: Any) -> None:
 
 def main() -> None:
     os.environ.setdefault("NO_GCE_CHECK", "true")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # It logs each try of a failing download.
+    warnings.filterwarnings("ignore", ".*EXIF data")  # The image is read all the same.
     warnings.showwarning, sys.unraisablehook = _show_warning, _show_unraisable
     handler = logging.StreamHandler()
     handler.addFilter(lambda record: record.name != "absl")  # Orbax logs the errors it raises.

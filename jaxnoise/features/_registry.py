@@ -64,7 +64,7 @@ def _locate(backbone: str) -> tuple[str, Path | str]:
             path = path.parent if b'"model_type"' in config.read_bytes() else path
         return str(path), path
     if not backbone or backbone.isidentifier():
-        raise unknown("backbone", backbone, [*PUBLISHED, "FOLDER", "OWNER/MODEL"])
+        raise unknown("encoder", backbone, [*PUBLISHED, "FOLDER", "OWNER/MODEL"])
     if (
         path.suffix == ".safetensors"
         or not HUB_ID.fullmatch(backbone)
