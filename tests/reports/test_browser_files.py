@@ -223,28 +223,37 @@ def test_the_csv_repeats_labels_that_were_replaced_before_the_audit(page, show, 
     assert save(page, tmp_path).read_text() == HEADER + "0,2,fix,false\n40,2,,false\n"
 
 
-def test_firefox_stores_saves_and_loads(driver, tmp_path):
+def test_firefox_stores_saves_and_loads(tmp_path):
+    # Playwright drives only its own build of Firefox, and this drives the one that people install.
+    driver = pytest.importorskip("marionette_driver.marionette")
+    from marionette_driver import Wait
+
     if not (firefox := shutil.which("firefox-esr") or shutil.which("firefox")):
         pytest.skip("firefox is not on PATH")
     dataset = vectors()
     reports.write_audit(findings_for(dataset), dataset, path := tmp_path / "report.html")
     (theirs := tmp_path / "theirs.csv").write_text(HEADER + "5,0,fix,false\n")
-    (downloads := tmp_path / "downloads").mkdir()
+    saved = tmp_path / "fixed-labels.csv"
     preferences = {
         "network.dns.disabled": True,
         "browser.download.folderList": 2,
-        "browser.download.dir": str(downloads),
+        "browser.download.dir": str(tmp_path),
     }
-    # This channel drives the Firefox that people install, rather than Playwright's own build.
-    options = {"channel": "moz-firefox", "firefox_user_prefs": preferences}
-    with driver.firefox.launch(executable_path=firefox, **options) as browser:
-        page = browser.new_page(viewport={"width": 1280, "height": 900})
-        page.goto(path.as_uri())
+    browser = driver.Marionette(
+        bin=firefox, port=0, headless=True, prefs=preferences, gecko_log=str(tmp_path)
+    )
+    try:
+        browser.start_session({"strictFileInteractability": False})  # The file input is hidden.
+        browser.navigate(path.as_uri())
+        browser.find_element("css selector", "#gallery .card").send_keys("akx")
+        browser.refresh()
+        browser.find_element("id", "files").send_keys(str(theirs))
+        Wait(browser, 60).until(lambda _: "Loaded 1" in browser.find_element("id", "message").text)
+        browser.find_element("id", "save").click()
+        Wait(browser, 60).until(lambda _: saved.exists() and saved.stat().st_size)
+    finally:
+        browser.cleanup()
 
-        page.keyboard.type("akx")
-        page.reload()
-        load(page, theirs)
-
-        assert save(page, tmp_path).read_text() == HEADER + (
-            "0,1,fix,false\n1,1,keep,false\n2,2,remove,false\n5,0,fix,false\n"
-        )
+    assert saved.read_text() == HEADER + (
+        "0,1,fix,false\n1,1,keep,false\n2,2,remove,false\n5,0,fix,false\n"
+    )
