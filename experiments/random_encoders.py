@@ -6,6 +6,7 @@ default sizes are those of the published models, so the speed is theirs too.
 
 import json
 import string
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -69,14 +70,15 @@ def write_bert(
     seed: int = 0,
     max_tokens: int = 256,
     pooling: str = "mean_tokens",
+    whole_words: Sequence[str] = (),
     **sizes: Any,
 ) -> Path:
-    """A sentence encoder like MiniLM. Its tokens are single ASCII characters."""
+    """A sentence encoder like MiniLM. Its tokens are ``whole_words`` and single ASCII characters."""
     from tokenizers.implementations import BertWordPieceTokenizer
 
     letters = string.ascii_lowercase + string.digits
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *string.punctuation]
-    words += [f"##{letter}" for letter in letters]
+    words += [f"##{letter}" for letter in letters] + sorted(set(whole_words) - set(words))
     config: dict[str, Any] = {**MINILM, "vocab_size": len(words), **sizes}
     width, hidden, weights = config["hidden_size"], config["intermediate_size"], _Weights(seed)
     weights.normal("embeddings.word_embeddings.weight", len(words), width, std=1)

@@ -12,6 +12,7 @@ from jaxnoise.cli._main import command_line
 from jaxnoise.training._pmap import PmapState
 
 SNAPSHOT = Path(__file__).with_name("public_surface.txt")
+BETWEEN_ARGUMENTS = r", (?=[a-zA-Z_*/])"
 FROM_SCIKIT_LEARN = {"set_score_request"}
 PACKAGES = [getattr(jaxnoise, name) for name in dir(jaxnoise) if name not in jaxnoise.__all__]
 
@@ -61,6 +62,31 @@ def surface():
 
 def test_the_surface_is_the_snapshot():
     assert list(surface()) == SNAPSHOT.read_text("utf-8").splitlines()
+
+
+def still_holds(old, new):
+    """Whether ``new`` is the same line, or the same call with more optional arguments."""
+    (name, _, then), (other, _, now) = (
+        line.removesuffix(")").partition("(") for line in (old, new)
+    )
+    if name != other:
+        return False
+    kept, added = [], []
+    for argument in re.split(BETWEEN_ARGUMENTS, now):
+        (kept if argument in re.split(BETWEEN_ARGUMENTS, then) else added).append(argument)
+    by_position = f"{now}, ".startswith(f"{then}, ".partition("*")[0].removeprefix(", "))
+    optional = all("=" in argument or argument == "*" for argument in added)
+    return ", ".join(kept) == then and by_position and optional
+
+
+def test_every_line_of_release_1_0_still_holds():
+    assert still_holds("f(a, *, b=1)", "f(a, c=0, *, d=0, b=1)")
+    for broken in ("f(a, *, b=2)", "f(c=0, a, *, b=1)", "f(a, *, b=1, c)", "f(a)", "g(a, *, b=1)"):
+        assert not still_holds("f(a, *, b=1)", broken)
+    released = SNAPSHOT.with_name("stored").joinpath("surface-1.0.txt").read_text("utf-8")
+    today = list(surface())
+    lost = [old for old in released.splitlines() if not any(still_holds(old, new) for new in today)]
+    assert lost == []
 
 
 def test_each_name_has_one_path_and_a_docstring():

@@ -1,12 +1,11 @@
 """The benchmark's PyTorch side: a bare SGD step with GCE, on one batch that is on the device.
 
-It is a worker. Once warm it prints a line of JSON, then answers each step count on stdin with
-images per second, so that the benchmark can take turns with it.
+It is a worker. Once warm it prints a line of JSON, then takes as many steps as each line of stdin
+says and prints their seconds, so that the benchmark can take turns with it.
 """
 
 import argparse
 import json
-import resource
 import sys
 import time
 
@@ -14,6 +13,8 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
+
+from experiments.benchmarks.memory import peak_bytes
 
 NUM_CLASSES = 10
 GCE_Q = 0.7
@@ -117,8 +118,7 @@ def main() -> None:
         return time.perf_counter() - started
 
     warm_up_seconds = seconds_for(3)
-    host_peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    peak = torch.cuda.max_memory_allocated() if device.type == "cuda" else host_peak
+    peak = torch.cuda.max_memory_allocated() if device.type == "cuda" else peak_bytes()
     about = {
         "torch": torch.__version__,
         "warm_up_seconds": round(warm_up_seconds, 1),
@@ -127,7 +127,7 @@ def main() -> None:
     }
     print(json.dumps(about), flush=True)
     for line in sys.stdin:
-        print(args.batch_size * int(line) / seconds_for(int(line)), flush=True)
+        print(seconds_for(int(line)), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,39 +1,25 @@
 """How fast ``fit`` and ``sweep`` train, alone and beside PyTorch."""
 
 import concurrent.futures
-import json
 import multiprocessing
 import os
-import resource
 import statistics
-import subprocess
-import sys
 import time
 import warnings
-from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
 import jaxnoise
+from experiments.benchmarks.baseline import BATCH_SIZE, VARIANTS, Baseline, one_on_each_core
+from experiments.benchmarks.memory import peak_bytes
 from jaxnoise import data, models, schedules
 
-BATCH_SIZE = 128
 SHAPES = {"cnn4": (28, 28, 1), "resnet18": (32, 32, 3), "mlp": (64,)}
 CPU_EPOCH_STEPS = {"cnn4": 200, "resnet18": 8}
-TUNED_ALLOCATOR = {
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_ARENA_MAX": "1",
-    "MALLOC_TRIM_THRESHOLD_": str(2**40),
-}
-BASELINES: dict[str, dict[str, tuple[list[str], dict[str, str]]]] = {
-    "cpu": {"default": ([], {}), "tuned allocator": ([], TUNED_ALLOCATOR)},
-    "gpu": {
-        "float32": (["--device=cuda"], {}),
-        "bf16, compiled": (["--device=cuda", "--bf16", "--compile"], {}),
-    },
-}
+CIFAR_EXAMPLES = 50_000
+SWEEP_EPOCHS = 2
 
 
 def on_cpu() -> bool:
@@ -46,28 +32,54 @@ def random_data(model: str, examples: int) -> tuple[np.ndarray, np.ndarray]:
     return inputs / np.float32(255) if model == "mlp" else inputs, np.arange(examples) % 10
 
 
-def fit(model: str, examples: int, epochs: int, loss: str = "dgce", **options: Any) -> list[float]:
-    """Each epoch's seconds, with shuffling, cropping, flipping and the per-example record."""
+def recipe(model: str, epochs: int, loss: str = "dgce") -> dict[str, Any]:
     warnings.simplefilter("ignore", jaxnoise.DataWarning)  # The labels are random.
     images = model != "mlp"
+    return {
+        "loss": loss,
+        "optimizer": jaxnoise.Optimizer("sgd", schedules.cosine(0.01, 0.0), weight_decay=1e-4),
+        "transform": data.Transform(mean=0.5, std=0.25, crop_padding=4 * images, flip=images),
+        "epochs": epochs,
+        "batch_size": BATCH_SIZE,
+        "progress": False,
+    }
+
+
+def fit(model: str, examples: int, epochs: int, loss: str = "dgce", **options: Any) -> list[float]:
+    """Each epoch's seconds, with shuffling, cropping, flipping and the per-example record."""
     run = jaxnoise.fit(
         models.build(model, 10),
         random_data(model, examples),
-        loss=loss,
-        optimizer=jaxnoise.Optimizer("sgd", schedules.cosine(0.01, 0.0), weight_decay=1e-4),
-        transform=data.Transform(mean=0.5, std=0.25, crop_padding=4 * images, flip=images),
-        epochs=epochs,
-        batch_size=BATCH_SIZE,
-        progress=False,
+        devices=None if on_cpu() else jax.devices()[:1],  # As many as PyTorch gets.
+        **recipe(model, epochs, loss),
         **options,
     )
     return [record["seconds"] for record in run.history]
 
 
+def speed(examples: int, seconds: list[float]) -> dict[str, Any]:
+    first, *warm = seconds
+    return {
+        "examples": examples,
+        "images_per_second": round(examples / statistics.median(warm)),
+        "each_epoch": [round(examples / each) for each in warm],
+        "compile_seconds": round(first - statistics.median(warm), 1),
+        "peak_mib": peak_mib(),
+    }
+
+
+def compared(baseline: Baseline, our_rate: float) -> dict[str, Any]:
+    baseline.close()
+    rate = statistics.median(baseline.rates)
+    return baseline.about | {
+        "images_per_second": round(rate),
+        "our_ratio": round(our_rate / rate, 2),
+    }
+
+
 def peak_mib() -> int:
-    if on_cpu():
-        return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
-    return round(jax.devices()[0].memory_stats()["peak_bytes_in_use"] / 2**20)
+    peak = peak_bytes() if on_cpu() else jax.devices()[0].memory_stats()["peak_bytes_in_use"]
+    return round(peak / 2**20)
 
 
 def matmul_flops() -> float:
@@ -82,60 +94,23 @@ def matmul_flops() -> float:
     return 2 * side**3 / min(seconds)
 
 
-class Baseline:
-    """PyTorch in a process of its own, which is idle between its turns."""
-
-    def __init__(self, model: str, flags: list[str], environment: dict[str, str]) -> None:
-        command = [sys.executable, str(Path(__file__).with_name("pytorch.py")), model]
-        self.process: Any = subprocess.Popen(
-            [*command, f"--batch-size={BATCH_SIZE}", *flags],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=os.environ | environment,
-        )
-        self.rates: list[float] = []
-        if not (line := self._answer()):
-            sys.exit("the PyTorch baseline did not start; install torch")
-        self.about = json.loads(line)
-
-    def take_turn(self, steps: int) -> None:
-        print(steps, file=self.process.stdin, flush=True)
-        self.rates.append(float(self._answer()))
-
-    def _answer(self) -> str:
-        return self.process.stdout.readline()
-
-
 def beside_pytorch(model: str, repeats: int) -> dict[str, Any]:
-    examples = CPU_EPOCH_STEPS[model] * BATCH_SIZE if on_cpu() else 50_000
+    examples = CPU_EPOCH_STEPS[model] * BATCH_SIZE if on_cpu() else CIFAR_EXAMPLES
     steps = -(-examples // BATCH_SIZE)
-    variants = BASELINES[jax.default_backend()]
-    baselines = {name: Baseline(model, *variant) for name, variant in variants.items()}
+    variants = VARIANTS.get(jax.default_backend(), {})
+    baselines = {name: Baseline(model, variant) for name, variant in variants.items()}
 
     def take_turns(record: dict[str, Any]) -> None:
         for baseline in baselines.values() if record["epoch"] < repeats else ():
             baseline.take_turn(steps // 2)
 
-    first, *warm = fit(model, examples, repeats + 1, on_epoch=take_turns)
-    rate = examples / statistics.median(warm)
-    figures: dict[str, Any] = {
-        "examples": examples,
-        "images_per_second": round(rate),
-        "each_epoch": [round(examples / seconds) for seconds in warm],
-        "compile_seconds": round(first - statistics.median(warm), 1),
-        "peak_mib": peak_mib(),
-    }
+    figures = speed(examples, fit(model, examples, repeats + 1, on_epoch=take_turns))
+    rate, ceiling = figures["images_per_second"], matmul_flops()
+    figures["matmul_gflops"] = round(ceiling / 1e9)
     for name, baseline in baselines.items():
-        baseline.process.communicate()
-        theirs = statistics.median(baseline.rates)
-        figures[f"pytorch, {name}"] = baseline.about | {
-            "images_per_second": round(theirs),
-            "our_ratio": round(rate / theirs, 2),
-        }
-    ceiling = matmul_flops()
-    share = rate * baseline.about["flops_per_image"] / ceiling
-    return figures | {"matmul_gflops": round(ceiling / 1e9), "share_of_matmul": round(share, 2)}
+        figures[f"pytorch, {name}"] = compared(baseline, rate)
+        figures["share_of_matmul"] = round(rate * baseline.about["flops_per_image"] / ceiling, 2)
+    return figures
 
 
 def losses(repeats: int) -> dict[str, Any]:
@@ -175,32 +150,53 @@ def sizes(_repeats: int) -> dict[str, Any]:
 
 
 def sweeps(repeats: int) -> dict[str, Any]:
-    """Eight seeds of an MLP, in turn and vmapped."""
-    train = random_data("mlp", 10_000)
-    options: dict[str, Any] = {"loss": "dgce", "epochs": 10, "seeds": 8, "progress": False}
-    seconds: dict[bool, list[float]] = {False: [], True: []}
-    for _ in range(1 + min(repeats, 3)):
-        for vmap, values in seconds.items():
+    """A seed of ``cnn4`` for each device, timed from the call of ``sweep`` to its return."""
+    members, steps = jax.device_count(), CPU_EPOCH_STEPS["cnn4"] // SWEEP_EPOCHS
+    train, options = random_data("cnn4", steps * BATCH_SIZE), recipe("cnn4", SWEEP_EPOCHS)
+    all_steps = members * steps * SWEEP_EPOCHS
+    baselines = {}
+    for name, variant in VARIANTS["cpu"].items() if on_cpu() else ():
+        baselines[f"in turn, {name}"] = Baseline("cnn4", variant)
+        baselines[f"one on each core, {name}"] = Baseline(
+            "cnn4", one_on_each_core(variant, members)
+        )
+
+    seconds: dict[str, list[float]] = {"in turn": [], "side by side": []}
+    for turn in range(1 + repeats):
+        for way, values in seconds.items():
             started = time.perf_counter()
-            jaxnoise.sweep(models.mlp(10), train, vmap=vmap, devices=jax.devices()[:1], **options)
+            runs = jaxnoise.sweep("cnn4", train, seeds=members, vmap=way != "in turn", **options)
             values.append(time.perf_counter() - started)
-    return {
-        "vmapped" if vmap else "in turn": {
-            "first_seconds": round(first, 2),
-            "warm_seconds": round(statistics.median(warm), 2),
+        for baseline in baselines.values() if turn else ():
+            baseline.take_turn(all_steps // 2)
+
+    figures: dict[str, Any] = {"members": members, "steps_each": steps * SWEEP_EPOCHS}
+    for way, (first, *warm) in seconds.items():
+        rates = [round(all_steps * BATCH_SIZE / each) for each in warm]
+        figures[way] = {
+            "images_per_second": statistics.median(rates),
+            "each_sweep": rates,
+            "compile_seconds": round(first - statistics.median(warm), 1),
         }
-        for vmap, (first, *warm) in seconds.items()
-    }
+    for name, baseline in baselines.items():
+        ours = figures["side by side"]["images_per_second"]
+        figures[f"pytorch, {name}"] = compared(baseline, ours)
+    alone = jaxnoise.sweep("cnn4", train, seeds=members, devices=jax.devices()[:1], **options)
+    weights = (jax.tree.leaves([run.variables() for run in found]) for found in (runs, alone))
+    return figures | {"equal_to_members_alone": all(map(np.array_equal, *weights))}
 
 
 OTHERS = {"losses": losses, "sizes": sizes, "sweeps": sweeps}
 
 
-def measure(name: str, repeats: int) -> dict[str, Any]:
-    figures = OTHERS[name](repeats) if name in OTHERS else beside_pytorch(name, repeats)
+def machine() -> dict[str, Any]:
     hardware = f"{os.cpu_count()}-core CPU" if on_cpu() else jax.devices()[0].device_kind
     about = {"platform": jax.default_backend(), "hardware": hardware, "jax": jax.__version__}
-    return about | {"devices": jax.device_count()} | figures
+    return about | {"devices": jax.device_count()}
+
+
+def measure(name: str, repeats: int) -> dict[str, Any]:
+    return machine() | (OTHERS[name](repeats) if name in OTHERS else beside_pytorch(name, repeats))
 
 
 def in_new_process(function: Any, *arguments: Any) -> Any:

@@ -1,6 +1,7 @@
 """Losses, methods and other settings as JSON, and back again."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -19,19 +20,19 @@ SCHEDULES = {
 METHOD_NAMES = {cls.__name__: name for name, cls in METHODS.items()}
 
 
-def describe(value: Any) -> Any:
+def describe(value: Any, name_of: Callable[[losses.Loss], str] = lambda loss: loss.name) -> Any:
     """JSON in enough detail that a changed setting is noticed when a run resumes."""
     if isinstance(value, losses.Loss):
-        return {"name": value.name, **describe(value.settings)}
+        return {"name": name_of(value), **describe(value.settings, name_of)}
     if isinstance(value, StepSchedule):
         return probed([value(step) for step in PROBED_STEPS])
     if dataclasses.is_dataclass(value):
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        return {"name": type(value).__name__, **describe(fields)}
+        return {"name": type(value).__name__, **describe(fields, name_of)}
     if isinstance(value, dict):
-        return {str(key): describe(item) for key, item in value.items()}
+        return {str(key): describe(item, name_of) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [describe(item) for item in value]
+        return [describe(item, name_of) for item in value]
     if isinstance(value, np.ndarray | np.generic | jax.Array):
         return np.asarray(value).tolist()
     return value

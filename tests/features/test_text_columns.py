@@ -32,8 +32,9 @@ def tickets(phrases=ENGLISH, count=40):
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
     folder = tmp_path_factory.mktemp("encoders")
+    words = " ".join(phrase for topic in ENGLISH + GERMAN for phrase in topic).lower().split()
     return {
-        "minilm": str(write_bert(folder / "bert")),
+        "minilm": str(write_bert(folder / "bert", whole_words=words)),
         "dinov2": str(write_dinov2(folder / "dinov2")),
         "resnet18": write_resnet(folder / "resnet.safetensors"),
     }

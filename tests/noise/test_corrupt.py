@@ -177,7 +177,7 @@ def test_an_absent_class_keeps_its_label():
         (([0], "symmetric", 0.4), {"seed": -1}, "seed"),
         (([0], "asymmetric", 0.4), {"mapping": "cifar"}, "unknown mapping"),
         (([0], "asymmetric", 0.4), {"mapping": "cifar100"}, "for 100 classes"),
-        (([0], "asymmetric", 0.4), {"mapping": {0: 10}}, "at most 9"),
+        (([0], "asymmetric", 0.4), {"mapping": {0: 10}}, "from 0 to 9"),
         (([0], "asymmetric", 0.4), {"mapping": np.eye(3)}, "10 x 10"),
         (([0], "asymmetric", 0.4), {"mapping": [[1], [0, 1]]}, "table of numbers"),
         (([0], "asymmetric", 0.4), {"mapping": np.ones((10, 10))}, "sum to 1"),

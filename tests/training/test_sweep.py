@@ -1,5 +1,6 @@
 import csv
 import statistics
+import urllib.parse
 
 import flax.linen as nn
 import jax
@@ -7,8 +8,9 @@ import numpy as np
 import pytest
 
 import jaxnoise
-from jaxnoise import InputError, losses, recipes
+from jaxnoise import InputError, data, losses, methods, recipes, schedules
 from jaxnoise.training._loop._steps import run_steps
+from jaxnoise.training._sweeps._names import label
 from tests.training.examples import (
     assert_same_run,
     blobs,
@@ -124,6 +126,31 @@ def test_a_members_folder_does_not_depend_on_the_order_of_the_keys(tmp_path):
     sweep(vary={"loss.q_start": [0.5], "loss.q_end": [2]}, workdir=tmp_path)
     sweep(vary={"loss.q_end": [2], "loss.q_start": [0.5]}, workdir=tmp_path)
     assert [path.name for path in tmp_path.glob("loss*")] == ["loss.q_end=2,loss.q_start=0.5"]
+
+
+@pytest.mark.parametrize(
+    ("combination", "folder"),  # As release 1.0 wrote them.
+    [
+        ({"loss": losses.bind("gce", q=0.5)}, "loss=gce-a7c979"),
+        ({"loss.q": schedules.cosine(0.1, 0.7)}, "loss.q=Cosine-c01596"),
+        ({"optimizer": jaxnoise.Optimizer("sgd", 0.1)}, "optimizer=sgd-989e37"),
+        ({"transform": data.Transform(noise=0.1)}, "transform=Transform-78e9d5"),
+        ({"method": methods.bind("elr")}, "method=ELR-d2b871"),
+    ],
+)
+def test_members_keep_their_folders_from_release_to_release(combination, folder):
+    assert label(combination) == folder
+
+
+def test_a_member_with_my_own_loss_resumes_in_the_folder_that_1_0_named(tmp_path):
+    mine = losses.bind(lambda z, y: losses.mae(z, y) ** 2)
+    [first] = sweep(vary={"loss": [mine]}, workdir=tmp_path)
+    old = tmp_path / urllib.parse.quote(label({"loss": mine}, as_1_0=True), safe="=")
+    assert not old.exists()
+    first.workdir.parent.rename(old)
+    heard = []
+    [again] = sweep(vary={"loss": [mine]}, workdir=tmp_path, on_epoch=heard.append)
+    assert (again.workdir.parent, heard) == (old, [])
 
 
 def test_a_varied_validation_share_is_really_held_out():

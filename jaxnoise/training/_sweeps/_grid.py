@@ -30,11 +30,6 @@ class Member(NamedTuple):
     name: str  # Its folder within the sweep's.
 
 
-def _member(stage: str, combination: dict[str, Any], seed: int) -> Member:
-    folder = urllib.parse.quote(label(combination), safe="=,+")
-    return Member(stage, combination, seed, f"{'search/' * (stage == 'search')}{folder}/seed{seed}")
-
-
 class Grid:
     """``request_for`` states the run for a combination of settings and a seed."""
 
@@ -69,7 +64,7 @@ class Grid:
 
     def run(self, search: bool) -> Sweep:
         firsts = [
-            _member("search" if search else "final", one, self.seeds[0])
+            self._member("search" if search else "final", one, self.seeds[0])
             for one in self.combinations
         ]
         # Completing each combination now lets a bad value stop the sweep before any training.
@@ -87,10 +82,19 @@ class Grid:
                 scores = [(self._result(trial) or {})["holdout_accuracy"] for trial in trials]
                 chosen = self.combinations[scores.index(max(scores))]
             finalists = [] if chosen is None else [chosen]
-        finals = [_member("final", one, seed) for one in finalists for seed in self.seeds]
+        finals = [self._member("final", one, seed) for one in finalists for seed in self.seeds]
         self._train(finals)
         runs = [self.trained[member.name] for member in finals if member.name in self.trained]
         return Sweep(runs, self._rows(trials + finals), chosen)
+
+    def _member(self, stage: str, combination: dict[str, Any], seed: int) -> Member:
+        name, old_name = (
+            "search/" * (stage == "search") + urllib.parse.quote(text, safe="=,+")
+            for text in (label(combination), label(combination, as_1_0=True))
+        )
+        if self.folder and (self.folder.path / old_name).exists():
+            name = old_name
+        return Member(stage, combination, seed, f"{name}/seed{seed}")
 
     def _request(self, member: Member) -> Request:
         request = self.request_for(member.combination, member.seed)

@@ -10,6 +10,7 @@ import numpy as np
 from jaxnoise import losses
 from jaxnoise._clock import traceable
 from jaxnoise.data import Transform
+from jaxnoise.losses._internal import format_1_name
 from jaxnoise.models._internal import as_model
 from jaxnoise.runs._internal import describe
 from jaxnoise.training._optimizer import as_optimizer, describe_optimizer
@@ -29,7 +30,7 @@ def _described_model(model: Any) -> dict[str, Any]:
     return as_model(model).spec or plain | {"name": _code_name(model)}
 
 
-def _described(key: str, value: Any) -> Any:
+def _described(key: str, value: Any, as_1_0: bool) -> Any:
     if key == "loss":
         value = losses.bind(value)
     elif key == "optimizer" and not isinstance(value, dict):
@@ -38,14 +39,14 @@ def _described(key: str, value: Any) -> Any:
         return _described_model(value)
     elif key == "transform" and not isinstance(value, Transform | dict):
         return {"name": _code_name(value)}
-    return describe(traceable(value))
+    return describe(traceable(value), format_1_name) if as_1_0 else describe(traceable(value))
 
 
-def unique_name(key: str, value: Any) -> str:
+def unique_name(key: str, value: Any, as_1_0: bool = False) -> str:
     """An object's name ends in a digest of its settings, so that each gets a folder of its own."""
     if value is None or isinstance(value, str | int | float):
         return str(value)
-    described = _described(key, value)
+    described = _described(key, value, as_1_0)
     if isinstance(described, list):
         return json.dumps(described, separators=(",", ":"), default=str)
     name = described.get("name", "table") if isinstance(described, dict) else "object"
@@ -63,7 +64,8 @@ def short_names(values: Sequence[Any], key: str) -> list[str]:
     return short if len(set(short)) == len(set(long)) else long
 
 
-def label(combination: Mapping[str, Any]) -> str:
+def label(combination: Mapping[str, Any], as_1_0: bool = False) -> str:
+    """Release 1.0 had another name for a loss of the user's, and so for its folder."""
     # Sorted, so that a member's folder does not depend on the order of the flags.
-    pairs = (f"{key}={unique_name(key, combination[key])}" for key in sorted(combination))
+    pairs = (f"{key}={unique_name(key, combination[key], as_1_0)}" for key in sorted(combination))
     return ",".join(pairs) or "default"
