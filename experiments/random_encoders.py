@@ -73,7 +73,7 @@ def write_bert(
     whole_words: Sequence[str] = (),
     **sizes: Any,
 ) -> Path:
-    """A sentence encoder like MiniLM. Its tokens are ``whole_words`` and single ASCII characters."""
+    """An encoder like MiniLM. Its tokens are ASCII characters and ``whole_words``."""
     from tokenizers.implementations import BertWordPieceTokenizer
 
     letters = string.ascii_lowercase + string.digits

@@ -33,6 +33,7 @@ def test_a_fresh_install_runs_demo_train_and_audit(source, tmp_path, monkeypatch
     scripts = Path(sys.executable).parent
     monkeypatch.setenv("PATH", f"{scripts}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.delenv("JAX_NUM_CPU_DEVICES")
+    monkeypatch.delenv("XLA_FLAGS")
     monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.chdir(tmp_path)
     subprocess.run(["uv", "venv", "-q", f"--python={sys.executable}", "env"], check=True)

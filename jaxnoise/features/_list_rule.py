@@ -87,6 +87,7 @@ def _written_list(text: str) -> np.ndarray | None:
     if not text:
         return None
     try:
-        return np.array(text.strip("[]").replace(",", " ").split(), np.float32)
+        with np.errstate(over="ignore"):  # Too large a number becomes infinite, and so is empty.
+            return np.array(text.strip("[]").replace(",", " ").split(), np.float32)
     except ValueError:
         return np.zeros(0, np.float32)

@@ -7,7 +7,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from jaxnoise import InputError, data
@@ -275,6 +275,7 @@ COLUMNS = st.lists(CELLS, min_size=1, max_size=4).map(lambda cells: (cells * 24)
 
 @settings(max_examples=80, deadline=None, derandomize=True, database=None)
 @given(st.sampled_from(["x", "user_id", "no", "text", ""]), COLUMNS, COLUMNS)
+@example("x", ["[nan, 1e39]"] * 24, [""] * 24)
 def test_any_cells_give_finite_inputs_or_one_line(header, old, new):
     try:
         train, said = encoded({header: old, "other": range(24)}, "none")
