@@ -20,39 +20,51 @@ def pages_with(language):
     return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
 
 
+def commands(block):
+    words = [shlex.split(line, comments=True) for line in block.replace("\\\n", " ").splitlines()]
+    return [command[1:] for command in words if command[:1] == ["jaxnoise"]]
+
+
+def script_of(page):
+    """The page's Python and, where it is a session to follow, its commands in between."""
+    is_session = page.name.startswith(("tutorial-", "cli."))
+    lines = ["import subprocess, sys"]
+    for language, block in blocks(page, "(python|sh)" if is_session else "(python)"):
+        run = "subprocess.run([sys.executable, '-m', 'jaxnoise', *{}], check=True)"
+        lines += [block] if language == "python" else map(run.format, commands(block))
+    return lines
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("page", pages_with("python"))
-def test_python_blocks_run(page, tmp_path, monkeypatch):
-    script = tmp_path / "page.py"
-    script.write_text("\n".join(blocks(page, "python")), "utf-8")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if script_of(page)[1:]], ids=lambda page: page.name
+)
+def test_a_pages_code_runs(page, tmp_path, monkeypatch):
+    (script := tmp_path / "page.py").write_text("\n".join(script_of(page)), "utf-8")
     monkeypatch.setenv("JAX_NUM_CPU_DEVICES", "1")
     subprocess.run([sys.executable, script], cwd=tmp_path, check=True)
-
-
-def commands(page):
-    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    words = [shlex.split(line, comments=True) for line in lines]
-    return [command[1:] for command in words if command[:1] == ["jaxnoise"]]
 
 
 @pytest.mark.parametrize("page", pages_with("sh"))
 def test_commands_parse(page):
     from jaxnoise.cli._main import command_line
 
-    for name, *arguments in commands(page):
+    for name, *arguments in commands("".join(blocks(page, "sh"))):
         command_line.commands[name].make_context(name, arguments)
 
 
-@pytest.mark.slow
-def test_the_command_line_pages_session_runs(tmp_path, monkeypatch):
-    monkeypatch.setenv("JAX_NUM_CPU_DEVICES", "1")
-    for command in commands(ROOT / "docs" / "cli.md"):
-        subprocess.run([sys.executable, "-m", "jaxnoise", *command], cwd=tmp_path, check=True)
-    assert (tmp_path / "runs.html").exists()
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.S)
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    text = re.sub(r"`[^`\n]*`", "", prose(page))
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / name if name else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"
