@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
+from jaxnoise.audit._driver import find_issues, from_run
 from jaxnoise.audit._findings import Findings
-from jaxnoise.audit._runs import find_issues, from_run
-from jaxnoise.audit._scoring import from_probabilities, from_tracker
+from jaxnoise.audit._own_model import from_probabilities, from_tracker
 from jaxnoise.runs._internal import tracker_init, tracker_scores, tracker_update
 
 if TYPE_CHECKING:

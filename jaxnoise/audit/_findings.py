@@ -85,11 +85,20 @@ class Findings:
         return np.argsort(-self.score, kind="stable")
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
-        """Write ``id, label, suggested, score, flag`` for every example, most suspect first."""
-        columns = (self.ids, self.labels, self.suggested, self.score, self.flag)
+        """Write ``issues.csv``: a row for every example, the most suspect first."""
+        columns = {
+            "id": self.ids,
+            "label": self.labels,
+            "suggested": self.suggested,
+            "score": self.score,
+            "flag": self.flag,
+        }
+        if self.outlier is not None and self.copy_of is not None and self.in_test is not None:
+            first = np.where(self.copy_of >= 0, self.ids.astype(object)[self.copy_of], "")
+            columns |= {"outlier": self.outlier.round(6), "copy_of": first, "in_test": self.in_test}
         order = self.ranking
-        rows = zip(*(column[order].tolist() for column in columns), strict=True)
-        write_csv(Path(path), ("id", "label", "suggested", "score", "flag"), rows)
+        rows = zip(*(column[order].tolist() for column in columns.values()), strict=True)
+        write_csv(Path(path), columns, rows)
 
     def __repr__(self) -> str:
         likely, review = (np.count_nonzero(self.flag == tier) for tier in ("likely", "review"))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxnoise.audit._neighbours import Neighbours, chunks
+from jaxnoise.judges._internal import Neighbours, chunks
 
 # A class is near an example if this many of its members are. One or two may be there by accident.
 MEMBERS = 4

@@ -1,4 +1,4 @@
-"""Cross-fitting: the method that ``fit`` and the audit use when none is named."""
+"""Cross-fitting: the default method for pixels, and for a network that the user chose."""
 
 import itertools
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from jaxnoise.methods._folds import assign_folds
 from jaxnoise.methods._interface import Batch, Epoch, Method, Network, Pass
 from jaxnoise.methods._noise_model import fit_noise_model, log_shares
 from jaxnoise.methods._settings import Setting, check, check_count, check_loss, warmup_epochs
-from jaxnoise.methods._terms import Step
+from jaxnoise.methods._terms import Step, jittered
 
 # From 0, because a higher start mutes the rare classes before they have been learnt.
 GENTLE_DGCE = losses.bind("dgce", q_start=0.0, q_end=0.7)
@@ -78,13 +78,14 @@ class CrossFit(Method):
         return HeldOut(*jax.device_put([np.zeros(shape, np.float32) for shape in shapes]))
 
     def begin_epoch(self, state: HeldOut, epoch: Epoch) -> tuple[HeldOut, list[Pass]]:
-        fold = assign_folds(epoch.labels, epoch.groups, self.folds)
+        groups = epoch.groups()
+        fold = assign_folds(epoch.labels, groups, self.folds)
         members = [epoch.ids[fold[epoch.ids] == number] for number in range(self.folds)]
         widths = [part.stop - part.start for part in self._columns(epoch.batch_size)]
         if min(*widths, *map(len, members)) == 0:
             given = counted(len(epoch.ids), "example")
-            if epoch.groups is not None:
-                given += f" that form {counted(len(np.unique(epoch.groups[epoch.ids])), 'group')},"
+            if groups is not None and len(np.unique(groups)) < len(groups):
+                given += f" that form {counted(len(np.unique(groups[epoch.ids])), 'group')},"
             raise InputError(
                 f"CrossFit cannot fill {self.folds} folds from {given} in "
                 f"batches of {epoch.batch_size}; give it more of each, or name a loss"
@@ -126,15 +127,13 @@ class CrossFit(Method):
     ) -> Step:
         transition, log_prior, jitter = batch.context
         noise_key, *loss_keys = jax.random.split(key, self.folds + 1)
-        inputs = jittered = batch.views[0]
-        if jnp.issubdtype(inputs.dtype, jnp.floating):
-            size = self.jitter * jitter * jnp.sqrt(inputs.var(0).mean())
-            jittered = inputs + size * jax.random.normal(noise_key, inputs.shape, inputs.dtype)
+        inputs = batch.views[0]
+        shaken = jittered(inputs, self.jitter * jitter, noise_key)
 
         judged, values = [], []
         for net, own, loss_key in zip(nets, self._columns(len(inputs)), loss_keys, strict=True):
             judged.append(net(inputs[own], train=False))
-            true_class = jax.nn.softmax(net(_without(jittered, own), train=True) + log_prior)
+            true_class = jax.nn.softmax(net(_without(shaken, own), train=True) + log_prior)
             given = jnp.log(jnp.matmul(true_class, transition, precision="highest") + 1e-30)
             values.append(self.loss(given, _without(batch.labels, own), key=loss_key).mean())
 

@@ -25,6 +25,13 @@ class Batch(NamedTuple):
     context: Any = None  # The pass's ``context``.
 
 
+class Lessons(NamedTuple):
+    """What each example's true class probably is. Each row of ``shares`` sums to 1."""
+
+    classes: np.ndarray  # int32 [N, few]
+    shares: np.ndarray  # float32 [N, few]
+
+
 @dataclasses.dataclass(frozen=True)
 class Pass:
     """A stretch of steps. Changing ``phase``, ``views`` or a batch size compiles anew.
@@ -66,10 +73,10 @@ class Epoch:
         rng: Seeded by the run's seed and the epoch, so that a resumed run draws the same.
         logits: ``logits(network, augment=False)`` runs that network over ``ids`` in
             evaluation mode, and gives ``[len(ids), K]``.
-        groups: A number for every example, ``[N]``, if some belong together, as copies or one
-            patient's rows do. A method that makes folds keeps each group in one fold.
-        guidance: Arrays that the audit hands to a method, such as what other models make of
-            each example. None in ordinary training.
+        groups: ``groups()`` gives a number for every example, ``[N]``, or None. Examples that
+            share one belong together, as copies or one patient's rows do, and a method that makes
+            folds keeps them in one fold.
+        lessons: ``lessons()`` gives what the audit's judges make of each example, or None.
     """
 
     number: int
@@ -80,8 +87,8 @@ class Epoch:
     num_classes: int
     rng: np.random.Generator
     logits: Callable[..., np.ndarray]
-    groups: np.ndarray | None = None
-    guidance: Any = None
+    groups: Callable[[], np.ndarray | None] = lambda: None
+    lessons: Callable[[], Lessons | None] = lambda: None
 
     def batches(
         self, ids: np.ndarray | None = None, *, size: int | None = None, steps: int | None = None

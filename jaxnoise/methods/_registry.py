@@ -14,6 +14,7 @@ from jaxnoise.methods._elr import ELR
 from jaxnoise.methods._f_divergence import FDivergence
 from jaxnoise.methods._gjs import GJS
 from jaxnoise.methods._interface import Method
+from jaxnoise.methods._judged import Judged
 from jaxnoise.methods._m_correction import MCorrection
 from jaxnoise.methods._mixup import Mixup
 from jaxnoise.methods._nlnl import NLNL
@@ -35,6 +36,7 @@ METHODS: dict[str, Any] = {
     "m_correction": MCorrection,
     "complementary": Complementary,
     "crossfit": CrossFit,
+    "judged": Judged,
 }
 
 # Appendix A.2 of the DGCE paper: the loss's settings, then the method's.

@@ -38,6 +38,14 @@ def draw_folded_mix(key: jax.Array, rows: int, alpha: Setting) -> Mix:
     return Mix(jnp.maximum(weight, 1 - weight), partner)
 
 
+def jittered(inputs: jax.Array, size: Setting, key: jax.Array) -> jax.Array:
+    """Real inputs with Gaussian noise, whose ``size`` is in units of their standard deviation."""
+    if not jnp.issubdtype(inputs.dtype, jnp.floating):
+        return inputs
+    spread = size * jnp.sqrt(inputs.var(0).mean())
+    return inputs + spread * jax.random.normal(key, inputs.shape, inputs.dtype)
+
+
 def smallest(scores: jax.Array, count: jax.Array) -> jax.Array:
     """A mask of the ``count`` least scores. The count is traced, so it may change freely."""
     return jnp.argsort(jnp.argsort(jax.lax.stop_gradient(scores))) < count

@@ -18,6 +18,7 @@ from jaxnoise.runs._state import (
     is_finished,
     to_checkpoint,
 )
+from jaxnoise.runs._tracker import TrackerState
 from jaxnoise.runs._tracker import init as tracker_init
 from jaxnoise.runs._tracker import scores as tracker_scores
 from jaxnoise.runs._tracker import update as tracker_update
@@ -34,6 +35,7 @@ __all__ = [
     "RunFolder",
     "State",
     "SweepFolder",
+    "TrackerState",
     "TransformFunction",
     "Weights",
     "as_transform",

@@ -16,6 +16,7 @@ def migrate_config(config: dict[str, Any]) -> dict[str, Any]:
         reading = {"settings": {}, "labels": config["data"]["labels"]}
         absent = dict.fromkeys(("recipe", "noise", "backdoor", "patience", "start_from", "input"))
         config = absent | {"asked": {}, "keep": "last", "reading": reading} | config
+        config["copies_share_folds"] = False
         identity = dict.fromkeys(("source", "test_source", "encoder", "groups", "trusted"))
         config["data"] = identity | config["data"]
     return config

@@ -7,6 +7,7 @@ from jaxnoise import data
 from jaxnoise._errors import InputError
 from jaxnoise.data._internal import warn_of_columns
 from jaxnoise.features._internal import encode_like
+from jaxnoise.judges._internal import Evidence
 from jaxnoise.runs._internal import Prepared, Run, identify, refuse_other_encoder
 from jaxnoise.training._damage import with_backdoor
 from jaxnoise.training._request import Request, reading_of
@@ -40,11 +41,8 @@ def stored_schema(config: dict[str, Any], encoder: str | None) -> data.Schema:
     return schema
 
 
-def data_of(run: Run, request: Request) -> tuple[data.Splits, data.Dataset]:
-    """A finished run's data as it was read, and its training set as the run saw it.
-
-    Other data is refused.
-    """
+def evidence_of(run: Run, request: Request) -> Evidence:
+    """A finished run's data, as it was read and as the run saw it. Other data is refused."""
     schema, config = run.schema, run.config
     reading = {"label_column": schema.label_column, **config["reading"]["settings"]}
     if schema.image_size:
@@ -63,4 +61,6 @@ def data_of(run: Run, request: Request) -> tuple[data.Splits, data.Dataset]:
             f"this is not the run's data ({changes[0]}); give it the same data and labels, or "
             f"train again in a new folder"
         )
-    return splits, dataclasses.replace(train, labels=run.labels)
+    test = splits.test if splits.test is not None and splits.test.labels is not None else None
+    test = test and encoded_as(test, train.schema, request.progress)
+    return Evidence(splits, dataclasses.replace(train, labels=run.labels), test)

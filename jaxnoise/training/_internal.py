@@ -3,7 +3,7 @@
 from jaxnoise.training import _process as process
 from jaxnoise.training._complete import complete
 from jaxnoise.training._fit import fit
-from jaxnoise.training._inputs import data_of
+from jaxnoise.training._inputs import evidence_of
 from jaxnoise.training._loop._progress import Progress
 from jaxnoise.training._loop._train import train
 from jaxnoise.training._optimizer import Optimizer
@@ -41,7 +41,7 @@ __all__ = [
     "ask",
     "check",
     "complete",
-    "data_of",
+    "evidence_of",
     "fit",
     "merged",
     "nested",

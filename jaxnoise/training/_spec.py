@@ -5,8 +5,10 @@ import json
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 
 from jaxnoise import data
+from jaxnoise.judges._internal import Evidence
 from jaxnoise.methods import Method
 from jaxnoise.models._internal import Model
 from jaxnoise.runs._internal import OwnTransform, Weights, describe, stamp
@@ -33,8 +35,7 @@ class Spec:
         test: The test set likewise, if it has labels.
         start: Weights to begin with, in place of random ones.
         provenance: The parts of the config that say where the data and settings came from.
-        guidance: Arrays for the method, as ``Epoch.guidance``. They are not stored, so whoever
-            sets them must set the same ones on resuming.
+        evidence: What the audit's judges make of the data. It costs nothing until it is asked.
     """
 
     request: Request
@@ -52,7 +53,11 @@ class Spec:
     patience: int | None
     start: tuple[Weights, ...]
     provenance: dict[str, Any]
-    guidance: Any = None
+    evidence: Evidence
+
+    def fold_groups(self) -> np.ndarray | None:
+        """A run from before copies were looked for goes on with the folds that it had."""
+        return self.evidence.groups if self.provenance["copies_share_folds"] else self.train.groups
 
     @property
     def keeps_best(self) -> bool:

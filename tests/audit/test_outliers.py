@@ -4,8 +4,8 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import average_precision_score
 from sklearn.neighbors import LocalOutlierFactor
 
-from jaxnoise.audit._copies import find_copies
-from jaxnoise.audit._neighbours import search
+from jaxnoise.judges._copies import find_copies
+from jaxnoise.judges._neighbours import search
 from jaxnoise.audit._outliers import find_outliers
 
 

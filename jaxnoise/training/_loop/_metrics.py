@@ -1,14 +1,13 @@
 """The figures of an epoch's record, and the warnings that a finished run owes its user."""
 
 import dataclasses
-import warnings
 from typing import Any
 
 import jax
 import numpy as np
 
 from jaxnoise._clock import Clock, is_scheduled, resolve
-from jaxnoise._errors import DataWarning
+from jaxnoise._messages import warn
 from jaxnoise.data import Dataset
 from jaxnoise.losses import Loss
 from jaxnoise.training._optimizer import Optimizer
@@ -58,7 +57,7 @@ def scheduled_values(rules: Rules, run: Clock, stage: Clock) -> dict[str, Any]:
 
 
 def warn_of_lost_classes(predicted: np.ndarray, train: Dataset) -> None:
-    seen = predicted >= 0
+    seen, shown = predicted >= 0, train.schema.class_names or train.classes
     given, predicted = np.asarray(train.labels)[seen], predicted[seen]
     size = np.bincount(given, minlength=train.num_classes)
     never = (size > 0) & (np.bincount(predicted, minlength=train.num_classes) == 0)
@@ -69,8 +68,8 @@ def warn_of_lost_classes(predicted: np.ndarray, train: Dataset) -> None:
         (never, "never predicted: train for longer, or start q at 0"),
         (contradicted, "mostly contradicted by the model: rare, mislabelled or like another"),
     ):
-        if names := [repr(train.classes[position]) for position in np.flatnonzero(classes)]:
+        if names := [repr(shown[position]) for position in np.flatnonzero(classes)]:
             more = f" and {len(names) - CLASSES_NAMED} more" if len(names) > CLASSES_NAMED else ""
             listed = ", ".join(names[:CLASSES_NAMED]) + more
             subject = f"class {listed} is" if len(names) == 1 else f"classes {listed} are"
-            warnings.warn(f"{subject} {problem}", DataWarning, stacklevel=2)
+            warn(f"{subject} {problem}")

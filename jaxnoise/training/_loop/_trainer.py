@@ -208,8 +208,8 @@ class Trainer:
             num_classes=self.train.num_classes,
             rng=self._rng(PLAN, number),
             logits=logits,
-            groups=self.train.groups,
-            guidance=self.spec.guidance,
+            groups=self.spec.fold_groups,
+            lessons=lambda: self.spec.evidence.lessons(self.ids),
         )
         return self.method.begin_epoch(self.state.method_state, epoch)
 

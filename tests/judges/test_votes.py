@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from jaxnoise.audit._votes import combine_votes
+from jaxnoise.judges._votes import combine_votes
 from jaxnoise.data._internal import Votes
 
 N, K = 1200, 4

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxnoise.audit._neighbours import Nearest, Neighbours, chunks, sample
+from jaxnoise.judges._neighbours import Nearest, Neighbours, chunks, sample
 
 NEARER = 0.5
 # The share of the rows called copies that chance alone is allowed to explain.

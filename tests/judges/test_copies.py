@@ -5,9 +5,9 @@ from PIL import Image
 from sklearn.datasets import load_digits, load_sample_images, make_blobs
 
 from jaxnoise import data
-from jaxnoise.audit._copies import find_copies, fold_groups
-from jaxnoise.audit._neighbours import search
-from jaxnoise.audit._surfaces import search_surfaces, thumbnails
+from jaxnoise.judges._copies import find_copies, fold_groups
+from jaxnoise.judges._neighbours import search
+from jaxnoise.judges._surfaces import search_surfaces, thumbnails
 from jaxnoise.data._internal import load_quietly
 
 DIGITS, DIGIT_LABELS = load_digits(return_X_y=True)

@@ -5,7 +5,6 @@ blend's two readings, and the more the inputs tell of the class, the nearer it l
 blames the labels. A random sample of trusted labels replaces that assumption with evidence.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +12,16 @@ import scipy.optimize
 import scipy.sparse
 import scipy.special
 
-from jaxnoise.audit._blend import Blend, is_given
-from jaxnoise.audit._judges import one_hot
-from jaxnoise.audit._neighbours import chunks
 from jaxnoise.data._internal import Trusted
+from jaxnoise.judges._blend import Blend, is_given
+from jaxnoise.judges._neighbours import chunks
+from jaxnoise.judges._panel import one_hot
+from jaxnoise.methods._internal import CLASSES_KEPT, Lessons
 
-CLASSES_KEPT = 8
-_Z = 1.96  # Standard errors to either side, for 95%.
+# Where the inputs tell the whole class, the belief is made sharper by this many times its own
+# sharpness, since the judges learnt some of their doubt from the wrong labels themselves.
+SHARPENING = 1.5
+BELIEF_SHARE = 0.5
 
 
 class Posterior(NamedTuple):
@@ -28,6 +30,7 @@ class Posterior(NamedTuple):
     score: np.ndarray  # [N]: the probability that the given label is wrong.
     rival: np.ndarray  # [N]: the likeliest class but the given one.
     truth: scipy.sparse.csr_array  # [N, K]: the probability of each true class.
+    lessons: Lessons
 
 
 class Reading:
@@ -37,10 +40,12 @@ class Reading:
         blend: Fitted to ``labels``.
         labels: As they were given, before any trusted one replaced them.
         num_classes: How many classes.
-        sharpening: By how many times its own sharpness the belief is sharpened, where the inputs
-            tell the whole class.
+        decisive: Whether the inputs settle the class, as a photo or a text does. A table's
+            outcome may be a matter of luck, so there a disagreement is weaker evidence.
         copy_of: Each row's group of copies, or -1.
-        trusted: What is known to be right, and ``right``, the labels after the replacement.
+        trusted: What is known to be right.
+        right: The labels after the replacement.
+        voted: ``[N, K]``: the consensus of several annotators, which has heard the judges already.
     """
 
     def __init__(
@@ -48,17 +53,23 @@ class Reading:
         blend: Blend,
         labels: np.ndarray,
         num_classes: int,
-        sharpening: float,
-        copy_of: np.ndarray,
+        decisive: bool,
+        copy_of: np.ndarray | None,
         trusted: Trusted | None,
         right: np.ndarray,
+        voted: np.ndarray | None = None,
     ) -> None:
         self._blend, self._labels, self._classes = blend, labels, num_classes
-        self._known = np.zeros(len(labels), bool) if trusted is None else trusted.known
-        self._right = right
+        self._right, self._voted = right, voted
+        self._taken_as_right = np.zeros(len(labels), bool) if trusted is None else trusted.known
+        if not blend.beats_chance and voted is None:
+            self._taken_as_right = np.ones(len(labels), bool)
+        copy_of = np.full(len(labels), -1) if copy_of is None else copy_of
         self._copies = _CopiesLabels(blend, labels, num_classes, copy_of)
         # The weight of each of ``_terms``, and a bias for each class.
-        self._weights = np.array([1 + sharpening * blend.strength**2, 1, 0, 0, 1])
+        self._weights = np.array(
+            [1 + decisive * SHARPENING * blend.strength**2, 1, not decisive, 0, 1]
+        )
         self._bias = np.zeros((num_classes, 1))
         if trusted is not None and trusted.spot_check.any():
             self._calibrate(np.flatnonzero(trusted.spot_check)[: len(blend.rows)])
@@ -66,21 +77,32 @@ class Reading:
     def posterior(self) -> Posterior:
         count, kept = len(self._labels), min(CLASSES_KEPT, self._classes)
         score, rival = np.empty(count), np.empty(count, np.int32)
-        classes, shares = np.empty((count, kept), np.int32), np.empty((count, kept), np.float32)
+        classes = np.empty((count, kept), np.int32)
+        shares, taught = np.empty((2, count, kept), np.float32)
         for part in chunks(count, 8 * self._classes):
             rows = np.arange(*part.indices(count))
-            logits = np.tensordot(self._weights, self._terms(rows), 1) + self._bias
-            truth = scipy.special.softmax(logits, axis=0)
-            truth = np.where(self._known[rows], is_given(self._right[rows], self._classes), truth)
+            terms = self._terms(rows)
+            logits = np.tensordot(self._weights, terms, 1) + self._bias
+            if self._voted is not None:
+                logits = np.log(self._voted[rows].T.astype(np.float64) + 1e-30)
+            truth = np.where(
+                self._taken_as_right[rows],
+                is_given(self._right[rows], self._classes),
+                scipy.special.softmax(logits, axis=0),
+            )
             given = is_given(self._labels[rows], self._classes)
             # Summing the other classes keeps the order of tiny scores, which 1 - p would lose.
             score[part] = (truth * ~given).sum(0).clip(max=1)
             rival[part] = np.where(given, -np.inf, logits).argmax(0)
-            best = np.argpartition(-truth, kept - 1, axis=0)[:kept]
-            classes[part], shares[part] = best.T, np.take_along_axis(truth, best, 0).T
+            lesson = truth + BELIEF_SHARE * (np.exp(terms[0]) - truth)
+            best = np.argpartition(-lesson, kept - 1, axis=0)[:kept]
+            classes[part] = best.T
+            shares[part], taught[part] = (np.take_along_axis(t, best, 0).T for t in (truth, lesson))
         shares /= shares.sum(1, keepdims=True)
-        entries = shares.ravel(), classes.ravel(), np.arange(count + 1) * kept
-        return Posterior(score, rival, scipy.sparse.csr_array(entries, (count, self._classes)))
+        taught /= taught.sum(1, keepdims=True)
+        entries = shares.ravel(), classes.flatten(), np.arange(count + 1) * kept
+        truths = scipy.sparse.csr_array(entries, (count, self._classes))
+        return Posterior(score, rival, truths, Lessons(classes, taught))
 
     def _terms(self, rows: np.ndarray) -> np.ndarray:
         """``[terms, K, rows]``: the kinds of evidence for each true class, as logarithms."""
@@ -128,23 +150,3 @@ class _CopiesLabels:
     def evidence(self, rows: np.ndarray) -> np.ndarray:
         others = self._tally[self._group[rows]] - self._own[rows]
         return np.float32(self._weight) * (others @ self._log_transition.T).T
-
-
-def rate_range(blend: Blend) -> tuple[float, float]:
-    """From the noise that the labels prove to the noise if every disagreement is a wrong label."""
-    if not blend.beats_chance:
-        return 0.0, 1.0
-    count = len(blend.rows)
-    # Some of what looks like noise is the judges' own doubt, and with weak inputs all of it may be.
-    doubt = (1 - blend.strength) * max(blend.blamed_rate - blend.fitted_rate, 0)
-    low = 0 if blend.is_weak else wilson(blend.fitted_rate, count)[0] - doubt
-    high = wilson(max(blend.blamed_rate, blend.fitted_rate), count)[1]
-    return max(math.floor(100 * low) / 100, 0.0), math.ceil(100 * high) / 100
-
-
-def wilson(share: float, count: int) -> tuple[float, float]:
-    """Wilson's 95% interval for a share that was measured on a random sample."""
-    share, extra = min(max(share, 0.0), 1.0), _Z**2 / count
-    centre = (share + extra / 2) / (1 + extra)
-    reach = math.sqrt(extra * share * (1 - share) + extra**2 / 4) / (1 + extra)
-    return 0.0 if share == 0 else centre - reach, min(centre + reach, 1.0)

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse
 
-from jaxnoise.audit._neighbours import chunks
+from jaxnoise.judges._neighbours import chunks
 
 RowFunction = Callable[[np.ndarray], np.ndarray]  # Row numbers to an array with a row for each.
 
@@ -43,10 +43,9 @@ class Ridge:
         # In this unit, a penalty of 1 weighs as much as one example in every direction.
         unit = np.trace(np.linalg.solve(metric, total)) / len(fold)
         self._metric = metric * (unit if unit > 0 else 1)
-        self._penalty: float | None = None
 
     def fit(self, targets: scipy.sparse.csr_array) -> tuple[RowFunction, RowFunction]:
-        """Learn ``targets [N, K]``. The first call also chooses the penalty, on held-out folds.
+        """Learn ``targets [N, K]``, with the penalty that does best on held-out folds.
 
         Returns:
             Two held-out scores for the classes: the regression's, and those of linear discriminant
@@ -58,11 +57,10 @@ class Ridge:
         others = [
             (all_sums - own, all_sizes - size + 1) for own, size in zip(sums, sizes, strict=True)
         ]
-        if self._penalty is None:
-            self._penalty = self._choose_penalty(others, targets)
+        penalty = self._choose_penalty(others, targets)
         regressions, discriminants = [], []
         for number, (total, size) in enumerate(others):
-            weights = self._solve(number, self._penalty, total)
+            weights = self._solve(number, penalty, total)
             regressions.append((_without_prior(weights, size).astype(np.float32), np.zeros(1)))
             # Woodbury's identity turns the total scatter's inverse into the within-class one's.
             within = np.linalg.solve(np.diag(size) - total.T @ weights, weights.T).T * size.sum()

@@ -3,8 +3,8 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 
-from jaxnoise.audit import _neighbours
-from jaxnoise.audit._neighbours import search
+from jaxnoise.judges import _neighbours
+from jaxnoise.judges._neighbours import search
 
 
 @pytest.fixture(params=["all pairs", "cells"])

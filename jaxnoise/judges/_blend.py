@@ -5,11 +5,13 @@ is fitted to the given labels, which no judge saw. Tables have the classes along
 because NumPy reduces over long rows much faster than over short ones.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy.optimize
 import scipy.special
 
-from jaxnoise.audit._judges import Judge, one_hot
+from jaxnoise.judges._panel import Judge, one_hot
 from jaxnoise.methods._internal import log_shares
 
 # The fit reads a sample of the rows, so that its memory does not grow with the data.
@@ -20,7 +22,9 @@ _ROUNDS = 4
 _WEIGHT_SPREAD, _BIAS_SPREAD, _RATE_SPREAD, _CLASS_SPREAD = 3.0, 2.0, 3.0, 1.0
 _USUAL_RATE = 0.1
 _CONCENTRATIONS = 4.0 ** np.arange(7)
-WEAK = 0.6  # The strength below which a class's mistakes cannot be told from its overlap with others.
+WEAK = (
+    0.6  # The strength below which a class's mistakes cannot be told from its overlap with others.
+)
 
 
 class Transition:
@@ -71,6 +75,13 @@ class Transition:
 class Blend:
     """The judges' weights, and two readings of their disagreements with the labels.
 
+    Args:
+        judges: None of them has seen the label that it judges.
+        labels: The given ones.
+        num_classes: How many classes.
+        recalibrate: If False, the one judge's scores are taken as log probabilities, and only the
+            noise is fitted. That suits rows that are too few to correct a trained model.
+
     Attributes:
         fitted: Only the disagreement that persists where the judges are sure is noise.
         blamed: Every disagreement is noise.
@@ -84,7 +95,13 @@ class Blend:
         rows: The rows that it was fitted to.
     """
 
-    def __init__(self, judges: list[Judge], labels: np.ndarray, num_classes: int) -> None:
+    def __init__(
+        self,
+        judges: Sequence[Judge],
+        labels: np.ndarray,
+        num_classes: int,
+        recalibrate: bool = True,
+    ) -> None:
         size = min(_MOST_ROWS, _MOST_CELLS // num_classes)
         self.rows = rows = np.sort(np.random.default_rng(0).permutation(len(labels))[:size])
         self._judges, given = judges, labels[rows]
@@ -99,19 +116,25 @@ class Blend:
         scores /= units[:, None, None]
 
         prior = log_shares(np.bincount(labels, minlength=num_classes))
-        weights, bias = self._fit(scores, given, prior, symmetric=False)
-        self.is_weak = self.strength < WEAK
-        if self.is_weak:
-            weights, bias = self._fit(scores, given, prior, symmetric=True)
+        self._recalibrated = recalibrate
+        if recalibrate:
+            weights, bias = self._fit(_Fit(scores, given, prior, symmetric=False), given, prior)
+            self.is_weak = self.strength < WEAK
+            if self.is_weak:
+                weights, bias = self._fit(_Fit(scores, given, prior, symmetric=True), given, prior)
+        else:
+            own = np.where(np.isfinite(units), units, 0)
+            fit = _Fit(scores, given, centres[0], symmetric=True, fixed_weights=own)
+            (weights, bias), self.is_weak = self._fit(fit, given, prior), False
         self._shares = weights / max(weights.sum(), 1e-9)
         self._weights = (weights / units).astype(np.float32)
         self._bias = (bias - self._weights @ centres).astype(np.float32)
 
     def _fit(
-        self, scores: np.ndarray, given: np.ndarray, prior: np.ndarray, symmetric: bool
+        self, fit: "_Fit", given: np.ndarray, prior: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Fit the belief and the mistakes' destinations in turn. Gives the weights and biases."""
-        rows, fit = self.rows, _Fit(scores, given, prior, symmetric)
+        rows, symmetric = self.rows, fit.symmetric
         self.fitted = Transition(_certain(fit.belief()), given, rows, symmetric)
         for _ in range(_ROUNDS):
             fit.improve(self.fitted.destinations(given, rows))
@@ -132,7 +155,8 @@ class Blend:
     @property
     def beats_chance(self) -> bool:
         """Each judge is one more try at fitting labels by luck."""
-        return self.gain > 3 + np.count_nonzero(self._weights) + np.log(len(self.rows)) / 2
+        luck = 3 + np.count_nonzero(self._weights) + np.log(len(self.rows)) / 2
+        return bool(self.gain > luck or not self._recalibrated)
 
     def shares(self) -> dict[str, float]:
         """Each kind of judge's part of the total weight."""
@@ -154,8 +178,14 @@ class _Fit:
     """The weights, the biases and each class's noise rate, at their most probable values."""
 
     def __init__(
-        self, scores: np.ndarray, labels: np.ndarray, prior: np.ndarray, symmetric: bool
+        self,
+        scores: np.ndarray,
+        labels: np.ndarray,
+        prior: np.ndarray,
+        symmetric: bool,
+        fixed_weights: np.ndarray | None = None,
     ) -> None:
+        self.symmetric = symmetric
         self._judges, self._classes, self._count = scores.shape
         self._scores, self._prior = scores.reshape(len(scores), -1), prior
         self._given = is_given(labels, self._classes)
@@ -163,7 +193,12 @@ class _Fit:
         self._unit = np.sqrt(self._count / (self._given.sum(1) + 5))
         self._own_unit = 0 * self._unit if symmetric else 2 * self._unit
         self._values = np.zeros(self._judges + 2 * self._classes + 1)
-        self._values[: self._judges] = 2 / self._judges
+        self._values[: self._judges] = 2 / self._judges if fixed_weights is None else fixed_weights
+        belief = self._values[: self._judges + self._classes]
+        self._bounds: list[tuple[float | None, float | None]] = [(value, value) for value in belief]
+        if fixed_weights is None:
+            self._bounds = [(0, None)] * self._judges + [(None, None)] * self._classes  # type: ignore[assignment]
+        self._bounds += [(None, None)] * (self._classes + 1)
 
     def _unpack(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
         weights, bias, overall, own = np.split(values, np.cumsum([self._judges, self._classes, 1]))
@@ -182,14 +217,13 @@ class _Fit:
         return belief / belief.sum(0)
 
     def improve(self, destinations: np.ndarray) -> None:
-        bounds = [(0, None)] * self._judges + [(None, None)] * (2 * self._classes + 1)
         self._values = scipy.optimize.minimize(
             self._loss,
             self._values,
             args=(destinations,),
             jac=True,
             method="L-BFGS-B",
-            bounds=bounds,
+            bounds=self._bounds,
             options={"maxiter": 25, "ftol": 1e-6},
         ).x
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from jaxnoise.audit import _discriminants
-from jaxnoise.audit._discriminants import RowFunction
-from jaxnoise.audit._neighbours import Neighbours
+from jaxnoise.judges import _discriminants
+from jaxnoise.judges._discriminants import RowFunction
+from jaxnoise.judges._neighbours import Neighbours
 from jaxnoise.methods._internal import assign_folds
 
 FOLDS = 10
@@ -26,8 +26,14 @@ class Judge(NamedTuple):
     scores: RowFunction  # [rows, K], in any unit: higher is likelier.
 
 
-class Panel:
-    """The judges that learn from features.
+def panel(
+    near: Neighbours,
+    labels: np.ndarray,
+    num_classes: int,
+    groups: np.ndarray,
+    columns: np.ndarray | None = None,
+) -> list[Judge]:
+    """Train the judges that learn from features.
 
     Args:
         near: The features, and each row's neighbours.
@@ -36,46 +42,32 @@ class Panel:
         groups: A number for each row. Rows that share one never judge each other.
         columns: The features that are a table's own columns, for the trees, if there are any.
     """
+    # Shuffled, because rows in file order may repeat with the period of the folds.
+    order = np.random.default_rng(0).permutation(len(labels))
+    fold = np.empty(len(labels), int)
+    fold[order] = assign_folds(labels[order], groups[order], FOLDS)
+    fold = np.unique(fold, return_inverse=True)[1]
+    graph, points = _neighbour_graph(near, groups), near.points
+    targets = one_hot(labels, num_classes)
+    # About two more votes in fifty, so that a class with none is still possible.
+    extra = (
+        np.bincount(labels, minlength=num_classes) / len(labels) + 1 / num_classes
+    ) / NEIGHBOURS
 
-    def __init__(
-        self,
-        near: Neighbours,
-        labels: np.ndarray,
-        num_classes: int,
-        groups: np.ndarray,
-        columns: np.ndarray | None = None,
-    ) -> None:
-        # Shuffled, because rows in file order may repeat with the period of the folds.
-        order = np.random.default_rng(0).permutation(len(labels))
-        fold = np.empty(len(labels), int)
-        fold[order] = assign_folds(labels[order], groups[order], FOLDS)
-        fold = np.unique(fold, return_inverse=True)[1]
-        self._graph = graph = _neighbour_graph(near, groups)
-        self._shares = np.bincount(labels, minlength=num_classes) / np.float32(len(labels))
-        points = near.points
-        self._models = {
-            "linear": _discriminants.linear(lambda rows: points[rows], fold),
-            "linear over neighbours": _discriminants.linear(
-                lambda rows: graph[rows] @ points, fold
-            ),
-            "kernel": _discriminants.kernel(lambda rows: points[rows], fold),
-        }
-        self._trees = []
-        if columns is not None and _suit_trees(columns, num_classes) and fold.max() > 0:
-            votes = _tree_votes(columns, labels, num_classes, fold)
-            self._trees.append(Judge("trees", lambda rows: self._log(votes[rows])))
+    def log(votes: np.ndarray) -> np.ndarray:
+        return np.log(votes + extra.astype(np.float32))
 
-    def judges(self, targets: scipy.sparse.csr_array) -> list[Judge]:
-        """Train on ``targets [N, K]``, each row of which shares an example among the classes."""
-        graph = self._graph
-        found = [Judge("neighbours", lambda rows: self._log((graph[rows] @ targets).toarray()))]
-        for name, model in self._models.items():
-            found += [Judge(name, scores) for scores in model.fit(targets)]
-        return found + self._trees
-
-    def _log(self, votes: np.ndarray) -> np.ndarray:
-        """Adds about two votes in fifty, so that a class with none is still possible."""
-        return np.log(votes + (self._shares + 1 / len(self._shares)) / NEIGHBOURS, dtype=np.float32)
+    judges = [Judge("neighbours", lambda rows: log((graph[rows] @ targets).toarray()))]
+    for name, model, features in (
+        ("linear", _discriminants.linear, lambda rows: points[rows]),
+        ("linear over neighbours", _discriminants.linear, lambda rows: graph[rows] @ points),
+        ("kernel", _discriminants.kernel, lambda rows: points[rows]),
+    ):
+        judges += [Judge(name, scores) for scores in model(features, fold).fit(targets)]
+    if columns is not None and _suit_trees(columns, num_classes) and fold.max() > 0:
+        votes = _tree_votes(columns, labels, num_classes, fold)
+        judges.append(Judge("trees", lambda rows: log(votes[rows])))
+    return judges
 
 
 def one_hot(labels: np.ndarray, num_classes: int) -> scipy.sparse.csr_array:

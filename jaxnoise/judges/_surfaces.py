@@ -12,9 +12,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from jaxnoise.audit._neighbours import Neighbours, search
 from jaxnoise.data import Dataset, ImageFiles
 from jaxnoise.data._internal import fold, texts
+from jaxnoise.judges._neighbours import Neighbours, search
 
 _THUMBNAIL_SIDE = 8
 _WORD_COLUMNS = 256

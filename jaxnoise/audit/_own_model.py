@@ -1,0 +1,118 @@
+"""Audits from what your own model made of each example."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jaxnoise._errors import InputError
+from jaxnoise._messages import listed
+from jaxnoise.audit._findings import Findings
+from jaxnoise.audit._scoring import conclude, scores_of_tracker, scores_of_verdict
+from jaxnoise.data import Dataset, Schema
+from jaxnoise.judges._internal import Judge, weigh
+from jaxnoise.runs._internal import TrackerState
+
+
+def from_probabilities(
+    probs: ArrayLike, labels: ArrayLike, *, classes: Sequence[Any] | None = None
+) -> Findings:
+    """Audit labels with the out-of-sample probabilities of any model.
+
+    Args:
+        probs: ``[N, K]``, from a model that did not train on the row that it predicts, as
+            scikit-learn's ``cross_val_predict`` gives. In-sample ones hide wrong labels.
+        labels: The given labels, ``[N]``.
+        classes: The label value of each column. By default the sorted labels, as in
+            scikit-learn, or ``0`` to ``K - 1`` if some of those never occur.
+
+    Returns:
+        The findings, without those that need the inputs, such as outliers.
+
+    Examples:
+        >>> probs = np.repeat([[0.99, 0.01], [0.01, 0.99]], 20, axis=0)
+        >>> found = from_probabilities(probs, ["dog"] + 19 * ["cat"] + 20 * ["dog"])
+        >>> print(found.ranking[0], found.suggested[0])
+        0 cat
+    """
+    table = np.asarray(probs)
+    if table.ndim != 2 or table.shape[1] < 2 or not len(table) or table.dtype.kind not in "fiuV":
+        raise InputError(
+            f"probs is {table.dtype}{list(table.shape)}; give numbers [examples, classes], with a "
+            f"column for each of at least two classes"
+        )
+    table = table.astype(np.float64)
+    if not (valid := (table >= 0).all(1) & (np.abs(table.sum(1) - 1) < 0.02)).all():
+        raise InputError(
+            f"row {valid.argmin()} of probs is not probabilities that sum to 1; "
+            f"if these are logits, take their softmax"
+        )
+    labelled = _labelled(labels, classes, table.shape)
+    # Forests and nearest neighbours give exact zeros, which mean "less than I can count".
+    floor = table[table > 0].min() / 2 if (table == 0).any() else 0
+    logits = np.log(table + np.clip(floor, 1e-12, 0.01))
+    judges = [Judge("your model", logits.astype(np.float32).__getitem__)]
+    verdict = weigh(judges, labelled, np.asarray(labelled.labels), decisive=False)
+    return conclude(scores_of_verdict(verdict, labelled), labelled)
+
+
+def from_tracker(
+    state: TrackerState, labels: ArrayLike, *, classes: Sequence[Any] | None = None
+) -> Findings:
+    """Audit labels with a tracker from your own training loop.
+
+    Args:
+        state: After training. From ``pmap``, one device's copy.
+        labels: The given labels, ``[N]``.
+        classes: The label value of each logit, as for ``from_probabilities``.
+
+    Returns:
+        The findings. Their scores only rank the labels, and their range is 0 to 1, because a
+        model that trained on the labels cannot show how many of them it memorised.
+
+    Examples:
+        >>> from jaxnoise import audit
+        >>> labels, logits = np.array([0, 1, 1]), 5 * np.eye(2)[[0, 1, 0]]
+        >>> state = audit.tracker_update(audit.tracker_init(3, 2), np.arange(3), logits, labels)
+        >>> print(from_tracker(state, labels).ranking[0])
+        2
+    """
+    if np.ndim(state.visits) != 1:
+        raise InputError(
+            "the tracker has a device axis; take one copy: jax.tree.map(lambda a: a[0], "
+            "jax.device_get(state))"
+        )
+    labelled = _labelled(labels, classes, state.probs.shape)
+    if (unseen := np.flatnonzero(np.asarray(state.visits) == 0)).size:
+        raise InputError(
+            f"the tracker never saw row {listed(unseen)}; update it with every example"
+        )
+    if not np.isfinite(state.probs).all():
+        raise InputError("the tracker saw NaN logits; train again with a lower learning rate")
+    return conclude(scores_of_tracker(state, np.asarray(labelled.labels)), labelled)
+
+
+def _labelled(labels: ArrayLike, classes: Sequence[Any] | None, shape: tuple[int, ...]) -> Dataset:
+    """A data set with no inputs, whose classes are the columns of a table of this shape."""
+    given, (count, width) = np.asarray(labels), shape
+    if given.shape != (count,):
+        raise InputError(f"labels has shape {list(given.shape)}; give one for each of {count} rows")
+    try:
+        found, inverse = np.unique(given, return_inverse=True)
+    except TypeError:
+        raise InputError("labels are missing or of mixed types; give all of one type") from None
+    if classes is None:
+        classes = found.tolist() if len(found) == width else range(width)
+    names = np.asarray(classes).tolist()
+    column = {value: number for number, value in enumerate(names)}
+    if len(names) != width or len(column) != width:
+        raise InputError(f"classes must name the {width} columns, each once; it is {listed(names)}")
+    if strays := [repr(value) for value in found.tolist() if value not in column or value != value]:
+        raise InputError(
+            f"no column for label {listed(strays)}; name the label of each of the {width} "
+            f"columns with classes="
+        )
+    positions = np.array([column[value] for value in found.tolist()])[inverse]
+    schema = Schema(tuple(names), (0,), "float32")
+    return Dataset(np.zeros((count, 0), np.float32), positions, schema, np.arange(count))

@@ -1,0 +1,72 @@
+"""How to measure the distance between examples: in whichever way best predicts their labels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxnoise.data import Dataset
+from jaxnoise.features._internal import blocks
+from jaxnoise.judges._neighbours import chunks
+
+_ROWS = 2000
+_VALUES = 2**21
+_NEIGHBOURS = 20
+_LEARNT = ("embedding", "ngrams")
+
+
+class Units(NamedTuple):
+    scale: np.ndarray  # [D]: what to divide each input by.
+    by_angle: bool  # Whether an example's direction from the centre says more than its place.
+    measured: np.ndarray  # [D], bool: the inputs that mean something alone, as a table's do.
+
+
+def units_of(train: Dataset) -> Units:
+    """The units of a data set whose inputs are an array."""
+    inputs = np.asarray(train.inputs).reshape(len(train), -1)
+    if train.inputs.ndim != 2 or (parts := blocks(train))[0].kind == "array":
+        return array_units(inputs, np.asarray(train.labels))
+    # Encoders and the rules for columns have already weighed their inputs against each other.
+    measured = np.zeros(inputs.shape[1], bool)
+    for part in parts:
+        measured[part.span] = part.kind not in _LEARNT
+    return Units(_shared(_moments(inputs)[1]), not measured.any(), measured)
+
+
+def array_units(inputs: np.ndarray, labels: np.ndarray) -> Units:
+    """Try each way on a sample of ``inputs [N, D]``.
+
+    The spread of pixels, embeddings and principal components says how much each matters, so they
+    do best under one scale. Measurements in units of their own do best each standardised.
+    """
+    size = int(np.clip(_VALUES // inputs.shape[1], 256, _ROWS))
+    rows = np.random.default_rng(0).permutation(len(inputs))[:size]
+    sample, (mean, spread) = inputs[rows], _moments(inputs)
+    # Standardising would blow a rare category up.
+    is_indicator = ((sample == 0) | (sample == 1)).all(0)
+    own = np.where(is_indicator, 0.5, np.where(spread > 0, spread, 1))
+    every = np.ones(len(own), bool)
+    ways = [Units(own, False, every), *(Units(_shared(spread), a, ~every) for a in (False, True))]
+    return max(ways, key=lambda way: _agreement((sample - mean) / way.scale, way, labels[rows]))
+
+
+def _moments(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    mean = inputs.mean(0, dtype=np.float64)
+    squares = sum(((inputs[part] - mean) ** 2).sum(0) for part in chunks(*inputs.shape))
+    spread = np.sqrt(squares / len(inputs))
+    return mean, np.where(spread > np.finfo(np.float32).eps * np.abs(mean), spread, 0)
+
+
+def _shared(spread: np.ndarray) -> np.ndarray:
+    return np.full_like(spread, np.sqrt(np.mean(spread**2)) or 1)
+
+
+def _agreement(points: np.ndarray, units: Units, labels: np.ndarray) -> float:
+    """How often a row's nearest neighbours have its label."""
+    if units.by_angle:
+        points = points / np.linalg.norm(points, axis=1, keepdims=True).clip(1e-30)
+    points = points.astype(np.float32)
+    k = int(np.clip(len(points) // 10, 1, _NEIGHBOURS))
+    farness = (points**2).sum(1) / 2 - points @ points.T
+    np.fill_diagonal(farness, np.inf)
+    nearest = np.argpartition(farness, k - 1, axis=1)[:, :k]
+    return float((labels[nearest] == labels[:, None]).mean())
