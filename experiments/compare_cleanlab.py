@@ -216,7 +216,9 @@ def markdown(results: dict[str, Any]) -> str:
 
 
 def rank_mnist_errors() -> dict[str, Any]:
-    found = audit.find_issues(data.load("mnist").test)
+    test = data.load("mnist").test
+    assert test is not None
+    found = audit.find_issues(test)
     errors = list(MNIST_ERRORS)
     return {
         "ranks": sorted((np.argsort(found.ranking)[errors] + 1).tolist()),

@@ -46,7 +46,7 @@ def of_flagged_classes(
 ) -> Iterator[str]:
     sizes = np.bincount(labels, minlength=len(names))
     mostly = np.flatnonzero(np.bincount(labels[likely], minlength=len(names)) > sizes / 2)
-    if shown := [repr(names[position]) for position in mostly]:
+    if shown := [repr(names[position]) for position in mostly.tolist()]:
         yield (
             f"most labels of class{'es' * (len(shown) > 1)} {listed(shown)} are flagged likely "
             f"wrong; look before you relabel, since a class that is rare, or that the inputs "

@@ -9,7 +9,7 @@ from jaxnoise.audit._findings import Annotators, Consensus, Findings
 from jaxnoise.audit._outliers import find_outliers
 from jaxnoise.audit._scoring import Scores, conclude, scores_of_tracker, scores_of_verdict
 from jaxnoise.data import Dataset
-from jaxnoise.judges._internal import Evidence, Judge, Verdict, given_labels, weigh
+from jaxnoise.judges._internal import Evidence, Judge, Verdict, weigh
 from jaxnoise.methods._internal import Judged
 from jaxnoise.runs._internal import Run, TrackerState, method_with_state, tracker_update
 
@@ -53,13 +53,8 @@ def examine_new(run: Run, evidence: Evidence) -> tuple[Findings, Counts]:
     batch = evidence.train
     logits = np.log(run.predict_proba(batch, prior="observed") + 1e-30)
     judges = [Judge("networks", logits.__getitem__)]
-    verdict = weigh(
-        judges,
-        batch,
-        given_labels(batch),
-        decisive=evidence.is_decisive,
-        recalibrate=len(batch) >= FEWEST_TO_RECALIBRATE,
-    )
+    recalibrate = len(batch) >= FEWEST_TO_RECALIBRATE
+    verdict = weigh(judges, batch, inputs=evidence.inputs, recalibrate=recalibrate)
     scores = scores_of_verdict(verdict, batch)
     if dataclasses.replace(batch, labels=None).fingerprint() == run.config["data"]["inputs"]:
         scores.cautions.append(

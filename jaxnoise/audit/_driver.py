@@ -89,7 +89,7 @@ def run_audit(request: Request, using: Run | str | Path | None = None) -> Audit:
             evidence = _new_batch(run, request, folder)
             findings, counts = examine_new(run, evidence)
     findings = _with_cautions(findings, heard)
-    summary = {
+    summary: dict[str, Any] = {
         "noise_rate": findings.noise_rate,
         "noise_rate_range": list(findings.noise_rate_range),
         "examples": len(findings.ids),

@@ -53,7 +53,7 @@ def from_probabilities(
     floor = table[table > 0].min() / 2 if (table == 0).any() else 0
     logits = np.log(table + np.clip(floor, 1e-12, 0.01))
     judges = [Judge("your model", logits.astype(np.float32).__getitem__)]
-    verdict = weigh(judges, labelled, np.asarray(labelled.labels), decisive=False)
+    verdict = weigh(judges, labelled, inputs="unknown")
     return conclude(scores_of_verdict(verdict, labelled), labelled)
 
 

@@ -62,7 +62,7 @@ def is_deep_grey(image: "Image.Image") -> bool:
 
 def is_deep_colour(image: "Image.Image") -> bool:
     """Whether an image that is not loaded yet has 16 bits for each of red, green and blue."""
-    tiles = getattr(image, "tile", ())
+    tiles = getattr(image, "tile", [])
     return bool(tiles) and str(tiles[0].args).lstrip("('").startswith(("RGB;16", "RGBA;16"))
 
 

@@ -22,9 +22,8 @@ _ROUNDS = 4
 _WEIGHT_SPREAD, _BIAS_SPREAD, _RATE_SPREAD, _CLASS_SPREAD = 3.0, 2.0, 3.0, 1.0
 _USUAL_RATE = 0.1
 _CONCENTRATIONS = 4.0 ** np.arange(7)
-WEAK = (
-    0.6  # The strength below which a class's mistakes cannot be told from its overlap with others.
-)
+# The strength below which a class's mistakes cannot be told from its overlap with others.
+WEAK = 0.6
 
 
 class Transition:
@@ -79,6 +78,7 @@ class Blend:
         judges: None of them has seen the label that it judges.
         labels: The given ones.
         num_classes: How many classes.
+        groups: A number for each row. Rows that share one are not independent.
         recalibrate: If False, the one judge's scores are taken as log probabilities, and only the
             noise is fitted. That suits rows that are too few to correct a trained model.
 
@@ -91,7 +91,6 @@ class Blend:
             commonest class, and 1 is all.
         is_weak: Whether that is too little to learn where mistakes go. They are then taken to
             fall at random, which shows even through weak inputs.
-        gain: How much likelier the judges make the labels than the classes' shares do, in nats.
         rows: The rows that it was fitted to.
     """
 
@@ -100,11 +99,12 @@ class Blend:
         judges: Sequence[Judge],
         labels: np.ndarray,
         num_classes: int,
+        groups: np.ndarray | None = None,
         recalibrate: bool = True,
     ) -> None:
         size = min(_MOST_ROWS, _MOST_CELLS // num_classes)
         self.rows = rows = np.sort(np.random.default_rng(0).permutation(len(labels))[:size])
-        self._judges, given = judges, labels[rows]
+        self._judges, self._groups, given = judges, groups, labels[rows]
         scores = np.empty((len(judges), num_classes, len(rows)), np.float32)
         for table, judge in zip(scores, judges, strict=True):
             table[:] = judge.scores(rows).T
@@ -147,7 +147,8 @@ class Blend:
         self.blamed = Transition(_certain(belief), given, rows, symmetric)
         self.fitted_rate = float(1 - (joint[given, np.arange(len(rows))] / joint.sum(0)).mean())
         self.blamed_rate = float((belief.argmax(0) != given).mean())
-        self.gain = float((np.log(joint.sum(0)) - prior[given]).sum())
+        # How much likelier the judges make each label than the classes' shares do.
+        self._gains = np.log(joint.sum(0)) - prior[given]
         commonest, sureness = float(belief.mean(1).max()), float(belief.max(0).mean())
         self.strength = max(sureness - commonest, 0) / (1.001 - commonest)
         return weights, bias
@@ -156,7 +157,12 @@ class Blend:
     def beats_chance(self) -> bool:
         """Each judge is one more try at fitting labels by luck."""
         luck = 3 + np.count_nonzero(self._weights) + np.log(len(self.rows)) / 2
-        return bool(self.gain > luck or not self._recalibrated)
+        if self._groups is not None:
+            # The rows of a group tend to be lucky together, which makes luck go further.
+            spread = self._gains - self._gains.mean()
+            together = np.bincount(self._groups[self.rows], spread)
+            luck *= max(together @ together / (spread @ spread + 1e-12), 1)
+        return bool(self._gains.sum() > luck or not self._recalibrated)
 
     def shares(self) -> dict[str, float]:
         """Each kind of judge's part of the total weight."""
@@ -235,7 +241,7 @@ class _Fit:
         evidence = posterior.sum(0) + 1e-30
         posterior /= evidence
         spreads = _WEIGHT_SPREAD, _BIAS_SPREAD, _RATE_SPREAD, _CLASS_SPREAD
-        parts = list(zip((weights, bias, overall, own), spreads, strict=True))
+        parts = list(zip((weights, bias, np.array(overall), own), spreads, strict=True))
         loss = sum(np.sum((part / spread) ** 2) for part, spread in parts) / 2
         loss -= np.log(evidence).sum(dtype=np.float64)
 

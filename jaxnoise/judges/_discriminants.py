@@ -51,9 +51,13 @@ class Ridge:
             Two held-out scores for the classes: the regression's, and those of linear discriminant
             analysis. Only the second can single out a class that lies between two others.
         """
-        sums = [sum((targets[part].T @ x).T for part, x in self._read(r)) for r in self._members]
+        zeros = np.zeros((self._width, targets.shape[1]))
+        sums = [
+            sum(((targets[part].T @ x).T for part, x in self._read(rows)), zeros)
+            for rows in self._members
+        ]
         sizes = [targets[rows].sum(0) for rows in self._members]
-        all_sums, all_sizes = sum(sums), sum(sizes)
+        all_sums, all_sizes = sum(sums, zeros), sum(sizes)
         others = [
             (all_sums - own, all_sizes - size + 1) for own, size in zip(sums, sizes, strict=True)
         ]

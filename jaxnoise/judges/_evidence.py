@@ -11,9 +11,10 @@ from jaxnoise.features._internal import blocks
 from jaxnoise.judges._copies import Copies, find_copies, fold_groups
 from jaxnoise.judges._neighbours import Neighbours, search
 from jaxnoise.judges._panel import NEIGHBOURS, Judge, panel
+from jaxnoise.judges._posterior import Inputs
 from jaxnoise.judges._surfaces import search_surfaces, thumbnails
 from jaxnoise.judges._units import Units, units_of
-from jaxnoise.judges._verdict import Verdict, given_labels, weigh
+from jaxnoise.judges._verdict import Verdict, weigh
 from jaxnoise.methods._internal import Lessons
 
 # Images with more values than this are compared by their thumbnails.
@@ -46,9 +47,9 @@ class Evidence:
         )
 
     @property
-    def is_decisive(self) -> bool:
-        """Whether the inputs show the example itself, and not only some measurements of it."""
-        return self.train.is_images or not self.units.measured.all()
+    def inputs(self) -> Inputs:
+        is_table = not self.train.is_images and self.units.measured.all()
+        return "measurements" if is_table else "example"
 
     def _features(self, dataset: Dataset) -> np.ndarray:
         if self._by_thumbnail:
@@ -66,7 +67,7 @@ class Evidence:
     def copies(self) -> Copies:
         surface = None
         if not self._by_thumbnail and not self.train.is_images:
-            parts = blocks(self.train) if self.train.inputs.ndim == 2 else []
+            parts = blocks(self.train) if len(self.train.inputs.shape) == 2 else []
             is_text = self.train.table is not None and not self.units.measured.any()
             names = list(dict.fromkeys(part.name for part in parts if part.name and is_text))
             surface = search_surfaces(self.read.train, self.test and self.read.test, names)
@@ -90,7 +91,7 @@ class Evidence:
         def judged_by(labels: np.ndarray) -> Verdict:
             judges = panel(self.near, labels, train.num_classes, self.groups, columns)
             every, copy_of = [*judges, *others], self.copies.copy_of
-            return weigh(every, train, given_labels(train), copy_of, decisive=self.is_decisive)
+            return weigh(every, train, inputs=self.inputs, copy_of=copy_of, groups=self.groups)
 
         verdict = judged_by(np.asarray(train.labels))
         if verdict.consensus is not None:  # The judges learn more from it than from the majority.

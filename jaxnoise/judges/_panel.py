@@ -76,7 +76,7 @@ def one_hot(labels: np.ndarray, num_classes: int) -> scipy.sparse.csr_array:
 
 
 def _neighbour_graph(near: Neighbours, groups: np.ndarray) -> scipy.sparse.csr_array:
-    """``[N, N]``: each row's weights on its neighbours from other groups. Nearer ones weigh more."""
+    """``[N, N]``: each row's weights on its neighbours from other groups, nearest highest."""
     count, k = near.index.shape
     outside = groups[near.index] != groups[:, None]
     weights = outside / (outside.cumsum(1, np.float32) + 2)

@@ -5,7 +5,7 @@ blend's two readings, and the more the inputs tell of the class, the nearer it l
 blames the labels. A random sample of trusted labels replaces that assumption with evidence.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy.optimize
@@ -21,7 +21,12 @@ from jaxnoise.methods._internal import CLASSES_KEPT, Lessons
 # Where the inputs tell the whole class, the belief is made sharper by this many times its own
 # sharpness, since the judges learnt some of their doubt from the wrong labels themselves.
 SHARPENING = 1.5
+# A network learns this share from the belief alone, which smooths its targets as a teacher would.
 BELIEF_SHARE = 0.5
+
+# What the judges saw. A photo or a text is the example itself, and settles its class. Measurements
+# may leave the outcome to luck. Of the inputs behind a user's own model, nothing is known.
+Inputs = Literal["example", "measurements", "unknown"]
 
 
 class Posterior(NamedTuple):
@@ -40,8 +45,7 @@ class Reading:
         blend: Fitted to ``labels``.
         labels: As they were given, before any trusted one replaced them.
         num_classes: How many classes.
-        decisive: Whether the inputs settle the class, as a photo or a text does. A table's
-            outcome may be a matter of luck, so there a disagreement is weaker evidence.
+        inputs: What the judges saw, which sets how much a disagreement counts against a label.
         copy_of: Each row's group of copies, or -1.
         trusted: What is known to be right.
         right: The labels after the replacement.
@@ -53,7 +57,7 @@ class Reading:
         blend: Blend,
         labels: np.ndarray,
         num_classes: int,
-        decisive: bool,
+        inputs: Inputs,
         copy_of: np.ndarray | None,
         trusted: Trusted | None,
         right: np.ndarray,
@@ -67,9 +71,8 @@ class Reading:
         copy_of = np.full(len(labels), -1) if copy_of is None else copy_of
         self._copies = _CopiesLabels(blend, labels, num_classes, copy_of)
         # The weight of each of ``_terms``, and a bias for each class.
-        self._weights = np.array(
-            [1 + decisive * SHARPENING * blend.strength**2, 1, not decisive, 0, 1]
-        )
+        sharpness = 1 + (inputs == "example") * SHARPENING * blend.strength**2
+        self._weights = np.array([sharpness, 1, inputs == "unknown", 0, 1])
         self._bias = np.zeros((num_classes, 1))
         if trusted is not None and trusted.spot_check.any():
             self._calibrate(np.flatnonzero(trusted.spot_check)[: len(blend.rows)])

@@ -23,7 +23,7 @@ class Units(NamedTuple):
 def units_of(train: Dataset) -> Units:
     """The units of a data set whose inputs are an array."""
     inputs = np.asarray(train.inputs).reshape(len(train), -1)
-    if train.inputs.ndim != 2 or (parts := blocks(train))[0].kind == "array":
+    if len(train.inputs.shape) != 2 or (parts := blocks(train))[0].kind == "array":
         return array_units(inputs, np.asarray(train.labels))
     # Encoders and the rules for columns have already weighed their inputs against each other.
     measured = np.zeros(inputs.shape[1], bool)
@@ -61,12 +61,25 @@ def _shared(spread: np.ndarray) -> np.ndarray:
 
 
 def _agreement(points: np.ndarray, units: Units, labels: np.ndarray) -> float:
-    """How often a row's nearest neighbours have its label."""
+    """How often a row's nearest neighbours have its label, plus how often a linear model does.
+
+    Neighbours alone would settle for one wide column that drowns out the other useful ones.
+    """
     if units.by_angle:
         points = points / np.linalg.norm(points, axis=1, keepdims=True).clip(1e-30)
     points = points.astype(np.float32)
     k = int(np.clip(len(points) // 10, 1, _NEIGHBOURS))
-    farness = (points**2).sum(1) / 2 - points @ points.T
+    products = points @ points.T
+    farness = products.diagonal() / 2 - products
     np.fill_diagonal(farness, np.inf)
     nearest = np.argpartition(farness, k - 1, axis=1)[:, :k]
-    return float((labels[nearest] == labels[:, None]).mean())
+    return float((labels[nearest] == labels[:, None]).mean()) + _linear_accuracy(products, labels)
+
+
+def _linear_accuracy(products: np.ndarray, labels: np.ndarray) -> float:
+    """Ridge regression from the rows' inner products, fitted to one half and tried on the other."""
+    half, classes = (len(labels) + 1) // 2, np.unique(labels)
+    penalty = products.diagonal().mean() or 1
+    system = products[:half, :half] + penalty * np.eye(half)
+    scores = products[half:, :half] @ np.linalg.solve(system, labels[:half, None] == classes)
+    return float((classes[scores.argmax(1)] == labels[half:]).sum() / half)

@@ -9,7 +9,7 @@ import numpy as np
 from jaxnoise.data import Dataset
 from jaxnoise.judges._blend import Blend
 from jaxnoise.judges._panel import Judge
-from jaxnoise.judges._posterior import Posterior, Reading
+from jaxnoise.judges._posterior import Inputs, Posterior, Reading
 from jaxnoise.judges._votes import Consensus, combine_votes
 
 _Z = 1.96  # Standard errors to either side, for 95%.
@@ -32,22 +32,23 @@ def given_labels(train: Dataset) -> np.ndarray:
 def weigh(
     judges: Sequence[Judge],
     train: Dataset,
-    given: np.ndarray,
-    copy_of: np.ndarray | None = None,
     *,
-    decisive: bool,
+    inputs: Inputs,
+    copy_of: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
     recalibrate: bool = True,
 ) -> Verdict:
-    """Judge the ``given`` labels of a data set. ``Reading`` and ``Blend`` explain the keywords."""
+    """Judge the labels as they were given. ``Reading`` and ``Blend`` explain the keywords."""
     classes, right, trusted = train.num_classes, np.asarray(train.labels), train.trusted
-    blend = Blend(judges, given, classes, recalibrate)
+    given = given_labels(train)
+    blend = Blend(judges, given, classes, groups, recalibrate)
     consensus = None
     if train.votes is not None:
         known = None if trusted is None else np.where(trusted.known, right, -1)
         belief = np.exp(blend.log_belief(np.arange(len(given)))).T
         consensus = combine_votes(train.votes, len(given), classes, belief, known)
     voted = None if consensus is None else consensus.posterior
-    posterior = Reading(blend, given, classes, decisive, copy_of, trusted, right, voted).posterior()
+    posterior = Reading(blend, given, classes, inputs, copy_of, trusted, right, voted).posterior()
 
     rate, count = float(posterior.score.mean()), len(blend.rows)
     low, high = _range_by_labels(blend)

@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 
 from jaxnoise import data
+from jaxnoise.judges._internal import Evidence
 from jaxnoise.training._defaults import defaults_for
 
 NORMAL = np.random.default_rng(0).normal(size=(400, 32)).astype(np.float32)
 
 
-def defaults(inputs):
-    return defaults_for(data.load((inputs, np.arange(len(inputs)) % 2)).train)
+def defaults(inputs, labels=None, judged=True):
+    read = data.load((inputs, np.arange(len(inputs)) % 2 if labels is None else labels))
+    return defaults_for(Evidence(read, read.train), judged)
 
 
 @pytest.mark.parametrize(
@@ -16,8 +18,10 @@ def defaults(inputs):
     [NORMAL * np.geomspace(1000, 1, 32), NORMAL * np.linspace(1, 3, 32) + 5],
     ids=["principal components", "embedding"],
 )
-def test_columns_in_one_unit_keep_their_proportions(inputs):
-    scaled = np.asarray(defaults(inputs).transform(inputs))
+def test_columns_whose_spread_says_what_matters_keep_their_proportions(inputs):
+    widest = inputs[:, inputs.std(0).argmax()]
+
+    scaled = np.asarray(defaults(inputs, widest > widest.mean()).transform(inputs))
 
     np.testing.assert_allclose(scaled.std(0), inputs.std(0) / inputs.var(0).mean() ** 0.5, 1e-3)
 
@@ -25,8 +29,9 @@ def test_columns_in_one_unit_keep_their_proportions(inputs):
 @pytest.mark.parametrize("odd_unit", [1e-3, 1e3])
 def test_columns_in_units_of_their_own_are_standardised(odd_unit):
     inputs = (NORMAL + 5) * np.r_[odd_unit, np.ones(31)]
+    labels = NORMAL[:, 0] + NORMAL[:, 1] > 0
 
-    np.testing.assert_allclose(np.std(defaults(inputs).transform(inputs), 0), 1, 1e-3)
+    np.testing.assert_allclose(np.std(defaults(inputs, labels).transform(inputs), 0), 1, 1e-3)
 
 
 def test_a_rare_category_is_not_blown_up():
@@ -53,11 +58,11 @@ def test_jitter_follows_the_gaps_between_examples():
     ],
 )
 def test_any_array_gets_usable_settings_even_a_constant_one(shape, dtype, network):
-    dataset = data.load((np.ones(shape, dtype), np.arange(shape[0]) % 2)).train
+    inputs = np.ones(shape, dtype)
 
-    chosen = defaults_for(dataset)
+    chosen = defaults(inputs, judged=False)
 
     assert chosen.model.architecture == network
-    assert chosen.method.folds <= chosen.batch_size <= len(dataset)
+    assert chosen.method.folds <= chosen.batch_size <= len(inputs)
     assert np.isfinite(chosen.method.jitter)
-    assert np.isfinite(chosen.transform(dataset.inputs)).all()
+    assert np.isfinite(chosen.transform(inputs)).all()

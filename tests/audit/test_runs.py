@@ -74,7 +74,7 @@ def test_crossfit_refuses_what_it_cannot_split(blobs):
     with pytest.raises(InputError, match="at least 2"):
         methods.CrossFit(folds=1)
     with pytest.raises(InputError, match="cannot fill 4 folds"):
-        jaxnoise.fit(None, blobs[:2], batch_size=2, **QUIET)
+        jaxnoise.fit(None, blobs[:2], method="crossfit", batch_size=2, **QUIET)
 
 
 def test_the_estimator_works_in_a_pipeline_on_all_devices(blobs):

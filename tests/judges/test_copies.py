@@ -5,10 +5,10 @@ from PIL import Image
 from sklearn.datasets import load_digits, load_sample_images, make_blobs
 
 from jaxnoise import data
+from jaxnoise.data._internal import load_quietly
 from jaxnoise.judges._copies import find_copies, fold_groups
 from jaxnoise.judges._neighbours import search
 from jaxnoise.judges._surfaces import search_surfaces, thumbnails
-from jaxnoise.data._internal import load_quietly
 
 DIGITS, DIGIT_LABELS = load_digits(return_X_y=True)
 

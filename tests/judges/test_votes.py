@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from jaxnoise.judges._votes import combine_votes
 from jaxnoise.data._internal import Votes
+from jaxnoise.judges._votes import combine_votes
 
 N, K = 1200, 4
 
