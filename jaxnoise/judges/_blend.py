@@ -87,6 +87,7 @@ class Blend:
         blamed: Every disagreement is noise.
         fitted_rate: The noise rate in the first reading.
         blamed_rate: And in the second.
+        proven_rate: The part of the first that overlapping classes cannot explain.
         strength: How much of the true class the inputs tell: 0 is no more than knowing the
             commonest class, and 1 is all.
         is_weak: Whether that is too little to learn where mistakes go. They are then taken to
@@ -118,14 +119,17 @@ class Blend:
         prior = log_shares(np.bincount(labels, minlength=num_classes))
         self._recalibrated = recalibrate
         if recalibrate:
-            weights, bias = self._fit(_Fit(scores, given, prior, symmetric=False), given, prior)
+            self._fit(_Fit(scores, given, prior, symmetric=False), given, prior)
             self.is_weak = self.strength < WEAK
-            if self.is_weak:
-                weights, bias = self._fit(_Fit(scores, given, prior, symmetric=True), given, prior)
+            # Some of what looks like noise is the judges' own doubt; with weak inputs, maybe all.
+            doubt = (1 - self.strength) * max(self.blamed_rate - self.fitted_rate, 0)
+            self.proven_rate = 0.0 if self.is_weak else max(self.fitted_rate - doubt, 0.0)
+            fit = _Fit(scores, given, prior, symmetric=self.is_weak, sure=not self.is_weak)
         else:
+            self.is_weak, self.proven_rate = False, 0.0
             own = np.where(np.isfinite(units), units, 0)
             fit = _Fit(scores, given, centres[0], symmetric=True, fixed_weights=own)
-            (weights, bias), self.is_weak = self._fit(fit, given, prior), False
+        weights, bias = self._fit(fit, given, prior)
         self._shares = weights / max(weights.sum(), 1e-9)
         self._weights = (weights / units).astype(np.float32)
         self._bias = (bias - self._weights @ centres).astype(np.float32)
@@ -189,9 +193,10 @@ class _Fit:
         labels: np.ndarray,
         prior: np.ndarray,
         symmetric: bool,
+        sure: bool = False,
         fixed_weights: np.ndarray | None = None,
     ) -> None:
-        self.symmetric = symmetric
+        self.symmetric, self._sure = symmetric, sure
         self._judges, self._classes, self._count = scores.shape
         self._scores, self._prior = scores.reshape(len(scores), -1), prior
         self._given = is_given(labels, self._classes)
@@ -246,6 +251,13 @@ class _Fit:
         loss -= np.log(evidence).sum(dtype=np.float64)
 
         by_logit = belief - posterior
+        if self._sure:
+            # A class that is mislabelled throughout fits as well as one that overlaps another.
+            # A price on doubt, as small as the data's own luck, settles such ties for the first.
+            surprise = -np.log(belief)
+            doubt, price = (belief * surprise).sum(0), self._count**-0.5
+            loss += price * doubt.sum(dtype=np.float64)
+            by_logit += price * belief * (surprise - doubt)
         by_odds = (posterior * self._given).sum(1) - (1 - rates) * posterior.sum(1)
         slopes = self._scores @ by_logit.ravel(), by_logit.sum(1), by_odds.sum(), by_odds
         units = 1, self._unit, 2, self._own_unit

@@ -48,8 +48,9 @@ class Evidence:
 
     @property
     def inputs(self) -> Inputs:
-        is_table = not self.train.is_images and self.units.measured.all()
-        return "measurements" if is_table else "example"
+        is_flat = len(self.train.inputs.shape) == 2
+        is_encoded = is_flat and any(part.kind == "embedding" for part in blocks(self.train))
+        return "encoded" if is_encoded else "features"
 
     def _features(self, dataset: Dataset) -> np.ndarray:
         if self._by_thumbnail:

@@ -15,18 +15,19 @@ import scipy.special
 from jaxnoise.data._internal import Trusted
 from jaxnoise.judges._blend import Blend, is_given
 from jaxnoise.judges._neighbours import chunks
-from jaxnoise.judges._panel import one_hot
+from jaxnoise.judges._panel import NEIGHBOURS, one_hot
 from jaxnoise.methods._internal import CLASSES_KEPT, Lessons
 
-# Where the inputs tell the whole class, the belief is made sharper by this many times its own
-# sharpness, since the judges learnt some of their doubt from the wrong labels themselves.
-SHARPENING = 1.5
+# What the judges saw: a pretrained encoder's view of a text or a photo, any other features, or
+# whatever a user's own model saw.
+Inputs = Literal["encoded", "features", "unknown"]
+
+# Judges learn some of their doubt from the wrong labels themselves, so their belief is made
+# sharper. This is an assumption, which the labels cannot test. It is bolder for a text or a photo,
+# which settles its class, than for features, which may leave the outcome to luck.
+SHARPENING: dict[Inputs, float] = {"encoded": 3.5, "features": 1.5, "unknown": 0.0}
 # A network learns this share from the belief alone, which smooths its targets as a teacher would.
 BELIEF_SHARE = 0.5
-
-# What the judges saw. A photo or a text is the example itself, and settles its class. Measurements
-# may leave the outcome to luck. Of the inputs behind a user's own model, nothing is known.
-Inputs = Literal["example", "measurements", "unknown"]
 
 
 class Posterior(NamedTuple):
@@ -70,8 +71,10 @@ class Reading:
             self._taken_as_right = np.ones(len(labels), bool)
         copy_of = np.full(len(labels), -1) if copy_of is None else copy_of
         self._copies = _CopiesLabels(blend, labels, num_classes, copy_of)
+        # Where classes are smaller than a neighbourhood, the judges have good reason to doubt.
+        experience = len(labels) / (len(labels) + NEIGHBOURS * num_classes)
+        sharpness = 1 + SHARPENING[inputs] * experience * blend.strength**2
         # The weight of each of ``_terms``, and a bias for each class.
-        sharpness = 1 + (inputs == "example") * SHARPENING * blend.strength**2
         self._weights = np.array([sharpness, 1, inputs == "unknown", 0, 1])
         self._bias = np.zeros((num_classes, 1))
         if trusted is not None and trusted.spot_check.any():

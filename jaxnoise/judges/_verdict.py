@@ -69,11 +69,8 @@ def _range_by_labels(blend: Blend) -> tuple[float, float]:
     """From the noise that the labels prove to the noise if every disagreement is a wrong label."""
     if not blend.beats_chance:
         return 0.0, 1.0
-    count = len(blend.rows)
-    # Some of what looks like noise is the judges' own doubt, and with weak inputs all of it may be.
-    doubt = (1 - blend.strength) * max(blend.blamed_rate - blend.fitted_rate, 0)
-    low = 0 if blend.is_weak else wilson(blend.fitted_rate, count)[0] - doubt
-    return max(low, 0.0), wilson(max(blend.blamed_rate, blend.fitted_rate), count)[1]
+    count, most = len(blend.rows), max(blend.blamed_rate, blend.fitted_rate)
+    return wilson(blend.proven_rate, count)[0], wilson(most, count)[1]
 
 
 def wilson(share: float, count: int) -> tuple[float, float]:
