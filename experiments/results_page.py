@@ -3,6 +3,7 @@
 python -m experiments.results_page
 """
 
+import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 
@@ -21,11 +22,19 @@ HEAD = """\
 
 <!-- Written by `python -m experiments.results_page` from experiments/results/. Do not edit. -->
 
-Our runs beside the published ones. Numbers are percentages: test accuracy at the last epoch unless
-the column says otherwise, as the mean ± sample deviation over every seed that was run. A value
-*agrees* if it is within 1 point or two published deviations of the paper's, whichever is larger.
-`sym40`, `asym40` and `inst40` are 40% symmetric, asymmetric and instance-dependent noise. Times are
-wall time for one seed, on hardware that other runs may have shared."""
+This page sets our runs of the losses and methods beside the published ones. The audit's figures are
+on [its own page](audit.md)."""
+
+LEGEND = """\
+A *cell* is one training run of a table. A *reduced* protocol is smaller than any paper's, so its
+values cannot be compared with published ones. The other tables on this page are defined, and
+[can be run](#running-them), but have no results.
+
+Numbers are percentages: test accuracy at the last epoch unless the column says otherwise, as the
+mean ± sample deviation over every seed that was run. A value *agrees* if it is within 1 point or
+two published deviations of the paper's, whichever is larger. `sym40`, `asym40` and `inst40` are 40%
+symmetric, asymmetric and instance-dependent noise. Times are wall time for one seed, on shared
+hardware."""
 
 COMMANDS = """\
 ## Running them
@@ -50,7 +59,7 @@ noise and the weights. The published values are in
 
 
 def page(results: Results) -> str:
-    parts = [HEAD, *_overview(results), *_verdicts(results), COMMANDS]
+    parts = [HEAD, *_overview(results), LEGEND, *_verdicts(results), COMMANDS]
     for title, experiments in SECTIONS.items():
         parts.append(f"## {title}")
         for experiment in experiments:
@@ -70,10 +79,30 @@ def _overview(results: Results) -> Iterator[str]:
         for entry in entries.values()
         if entry.published and (ours := results.measure(entry))
     ]
+    yield "## What was run"
     text = f"We have run **{len(verdicts)} of the {len(entries)}** published values"
     if verdicts:
         text += f": {verdicts.count(True)} agree and {verdicts.count(False)} do not"
     yield f"{text}."
+    rows = [row for found in EXPERIMENTS.values() if (row := _extent(found, results))]
+    yield markdown([["Experiment", "Data", "Protocol", "Cells run", "Seeds", "Hardware"], *rows])
+
+
+def _extent(experiment: Experiment, results: Results) -> list[str] | None:
+    """How much of an experiment was run, if any."""
+    cells = {entry.cell.name: entry for entry in experiment.entries()}
+    done = [(entry.cell, ours) for entry in cells.values() if (ours := results.measure(entry))]
+    if not done:
+        return None
+    anchor = re.sub(r"[^\w -]", "", experiment.title.lower()).replace(" ", "-")
+    columns = (
+        {DATASETS[cell.dataset].title for cell, _ in done},
+        {"reduced" if cell.reduced else "full" for cell, _ in done},
+        {f"{len(done)} of {len(cells)}"},
+        {str(ours.seeds) for _, ours in done},
+        {ours.hardware for _, ours in done},
+    )
+    return [f"[`{experiment.name}`](#{anchor})", *(" or ".join(sorted(cell)) for cell in columns)]
 
 
 def _verdicts(results: Results) -> Iterator[str]:

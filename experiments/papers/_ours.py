@@ -97,7 +97,7 @@ EXPERIMENTS = (
         "tested on 4,000. Only GJS, DivideMix and CL (the complementary losses) crop and flip, so "
         "compare those with the CE that does too. Co-teaching and JoCoR are told the noise rate. "
         "Times include compilation, but for a row that shares an earlier row's. From DivideMix "
-        "down, another run shared the core, which makes them up to twice as long.",
+        "down, the times are of a shared core, and may be up to double those of a free one.",
         (table_of(fashion_cells()),),
         notes={
             "fashion_mnist/mixup/accuracy": "it does not beat CE because its blends are too mild "

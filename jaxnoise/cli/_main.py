@@ -22,7 +22,10 @@ from jaxnoise.cli._train import sweep, train
 )
 @click.version_option(jaxnoise.__version__, prog_name="jaxnoise")
 def command_line() -> None:
-    """Train on labels you don't trust, and find the wrong ones."""
+    """Train on labels you don't trust, and find the wrong ones.
+
+    Try `jaxnoise demo`, or `jaxnoise audit DATA --out audit` on your own table or image folder.
+    """
 
 
 def _stop(message: object, status: int) -> NoReturn:

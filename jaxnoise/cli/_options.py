@@ -83,18 +83,33 @@ def _combined(*decorators: Any) -> Callable[[Any], Any]:
 training_options = _combined(
     click.argument("data"),
     out_option("DIR", "The folder to write. The same command again resumes it."),
-    click.option("--recipe", metavar="NAME|FILE", help="By default, settings fit the data."),
+    click.option(
+        "--recipe",
+        metavar="NAME|FILE",
+        help="A set of settings, such as a paper's. Without one, the defaults fit the data.",
+    ),
     click.option("--model", metavar="NAME", help="A network; see `jaxnoise list`."),
     click.option("--loss", metavar="NAME", help="A loss, such as dgce or nce+rce."),
     click.option("--method", metavar="NAME", help="A training method, such as elr."),
     click.option(
         "--noise",
         metavar="KIND:RATE",
-        help="Inject symmetric, symmetric_inclusive, asymmetric or instance noise.",
+        help="Make labels wrong for an experiment, as in symmetric:0.4. The other kinds are "
+        "symmetric_inclusive, asymmetric and instance.",
     ),
-    click.option("--backdoor", metavar="KIND:RATE", help="Plant a local or global trigger."),
-    click.option("--labels", metavar="KEY|FILE", help="Train on these labels instead."),
-    click.option("--label-column", metavar="NAME", help="A table's labels.  [default: label]"),
+    click.option(
+        "--backdoor",
+        metavar="KIND:RATE",
+        help="Plant a local or global trigger for an experiment, as in local:0.002.",
+    ),
+    click.option(
+        "--labels",
+        metavar="KEY|FILE",
+        help="Use other labels: the file that the review page saves, or a column of the data.",
+    ),
+    click.option(
+        "--label-column", metavar="NAME", help="The table's column of labels.  [default: label]"
+    ),
     click.option(
         "--trusted", metavar="FILE", help="A table of id and label that is known to be right."
     ),
@@ -103,27 +118,27 @@ training_options = _combined(
         "ignore_columns",
         metavar="NAME",
         multiple=True,
-        help="A column that is not a feature. Repeatable.",
+        help="A column that the model must not see. Repeatable.",
     ),
     click.option(
         "--group-column",
         metavar="NAME",
-        help="Rows with one value here, such as a patient's, stay together.",
+        help="A column that ties rows together, such as a patient's number.",
     ),
     click.option(
         "--annotator-column",
         metavar="NAME",
-        help="Who gave the label, in a table with a row for each vote.",
+        help="The column that says who voted, in a table with a row for each vote.",
     ),
     click.option(
         "--encoder",
         metavar="NAME|FOLDER|none",
         help="The pretrained network for images or text, such as dinov2 or multilingual.",
     ),
-    click.option("--test", metavar="DATA", help="Evaluate on this after each epoch."),
-    click.option("--epochs", type=int, metavar="N", help="Schedules and stages scale with it."),
-    click.option("--batch-size", type=int, metavar="N", help="Over all devices together."),
-    click.option("--seed", type=int, metavar="S", help="For noise and training.  [default: 0]"),
+    click.option("--test", metavar="DATA", help="A test set, evaluated after each epoch."),
+    click.option("--epochs", type=int, metavar="N", help="How many passes to make over the data."),
+    click.option("--batch-size", type=int, metavar="N", help="Examples in a step, over all devices."),
+    click.option("--seed", type=int, metavar="S", help="Decides every random draw.  [default: 0]"),
     click.option(
         "--set",
         "settings",

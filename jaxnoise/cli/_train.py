@@ -29,7 +29,8 @@ def train(
 ) -> None:
     """Train a classifier on DATA.
 
-    DATA is a named set (see `jaxnoise list`), tfds:NAME, an .npz, an image folder or a table.
+    DATA is a table with a column called label, a folder with a subfolder of images for each class,
+    an .npz, a named set (see `jaxnoise list`) or tfds:NAME. Only --out is needed.
     """
     prints = _options.start_jax(distributed, coordinator, rank)
     from jaxnoise import recipes
@@ -52,19 +53,23 @@ def train(
     help="Values to try for a setting, such as loss.q_end=1.2,1.5 or loss=ce,gce. Repeatable.",
 )
 @click.option(
-    "--seeds", type=click.IntRange(min=1), default=1, metavar="N", help="Seeds, from --seed on."
+    "--seeds",
+    type=click.IntRange(min=1),
+    default=1,
+    metavar="N",
+    help="How many seeds to train for each combination, starting at --seed.",
 )
 @click.option(
     "--search",
     is_flag=True,
-    help="Choose on a noisy 10% split, then retrain the best settings on everything.",
+    help="Compare the settings on a held-out tenth, then retrain the best on all the data.",
 )
 @click.option(
     "--shard",
     metavar="I/N",
     default="0/1",
     callback=_options.one_of_many,
-    help="Train only share I, from 0, of N.",
+    help="Divide the work among N jobs, and do job I, counted from 0.",
 )
 @click.option(
     "--table",

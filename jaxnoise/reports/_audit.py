@@ -67,7 +67,10 @@ def write_audit(
     options = {name: value for name, value in (options or {}).items() if value is not None}
     if source == "DATA" and isinstance(data, str | os.PathLike):
         source = data
-    splits = _read(data, test, options)
+    if "using" in options and findings.run and (column := findings.run.schema.label_column):
+        splits = _read(data, test, {"label_column": column} | options)
+    else:
+        splits = _read(data, test, options)
     train = splits.train
     if len(train) != len(findings.ids):
         raise InputError(
@@ -125,6 +128,7 @@ def write_audit(
         likely=np.count_nonzero(findings.flag == "likely"),
         review=np.count_nonzero(findings.flag == "review"),
         decided=sum(decision[1] != "" for decision in earlier.values()),
+        is_new_batch="using" in options,
         commands=commands(str(source), train, options),
     )
 

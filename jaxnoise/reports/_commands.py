@@ -37,6 +37,10 @@ def commands(source: str, data: Dataset, options: Mapping[str, object]) -> dict[
     suffix = f"-after-{decided}" if decided else ""
     train = ["train", source, "--labels", CSV_NAME, "--out", f"retrained{suffix}"]
     found = {"train": shlex.join(["jaxnoise", *train, *repeated])}
+    if (run := options.get("using")) is not None:
+        # That run decides how to read the data, and its audit refuses the other options.
+        folder = run if isinstance(run, str | os.PathLike) else getattr(run, "workdir", None)
+        repeated = _words({"using": folder or "RUN", "label_column": options.get("label_column")})
     # Injected noise is in the saved file, and would be injected a second time.
     if "noise" not in options:
         # The spot check is compared with the labels as they were before any review.

@@ -10,7 +10,14 @@ import pytest
 from jaxnoise import InputError, data, reports
 from jaxnoise.cli._options import parse_value
 from jaxnoise.reports import _audit, _previews
-from tests.reports.examples import AWKWARD, findings_for, page_data, vectors, with_evidence
+from tests.reports.examples import (
+    AWKWARD,
+    findings_for,
+    page_data,
+    run_with,
+    vectors,
+    with_evidence,
+)
 
 
 @pytest.fixture
@@ -169,6 +176,21 @@ def test_the_commands_repeat_the_options_of_the_audit(write):
     assert {key: parse_value(value) for key, value in assignments} == settings
     assert command(text, "audit-command")[3:7] == ["--labels", "two", "--trusted", words[4]]
     assert page["labelsFrom"] == "two"
+
+
+def test_a_new_batch_is_read_and_audited_again_with_the_run_that_judged_it(write):
+    table = pd.DataFrame({"x": range(20), "memo": 1, "kind": ["a", "b"] * 10})
+    dataset = data.load(table, label_column="kind").train
+    run = run_with(workdir="first")
+    run.schema = dataset.schema
+
+    text, _ = write(table, findings_for(dataset, run=run), source="new", options={"using": run})
+
+    assert shlex.join(command(text, "audit-command")) == (
+        "jaxnoise audit new --trusted fixed-labels.csv --out audit-again --using first"
+    )
+    assert command(text)[-2:] == ["--label-column", "kind"]
+    assert "learns from them alone" in text
 
 
 def test_the_page_says_when_pictures_are_capped(write, monkeypatch):

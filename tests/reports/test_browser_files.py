@@ -89,6 +89,41 @@ def test_a_removal_reaches_the_retrained_run(page, show, tmp_path):
     assert len(run.history) == 1
 
 
+@pytest.mark.parametrize("is_new_batch", [False, True])
+def test_the_commands_of_a_real_audit_run_and_its_second_round_does_not_ask_again(
+    page, tmp_path, is_new_batch
+):
+    def run(command):
+        subprocess.run([sys.executable, "-m", *shlex.split(command)], cwd=tmp_path, check=True)
+
+    truth = np.arange(120) % 3
+    for seed, name in enumerate(["old.csv", "new.csv"]):
+        inputs = 8 * np.eye(3)[truth] + np.random.default_rng(seed).normal(size=(120, 3))
+        table = pd.DataFrame(inputs).add_prefix("x").assign(kind=truth, memo=truth)
+        table.loc[[10, 20, 30], "kind"] = [2, 0, 1]
+        table.to_csv(tmp_path / name, index=False)
+    run("jaxnoise audit old.csv --label-column kind --ignore-column memo --out first")
+    if is_new_batch:
+        run("jaxnoise audit new.csv --using first --out batch")
+    page.goto((tmp_path / ("batch" if is_new_batch else "first") / "report.html").as_uri())
+    fixed, removed, left = suspects = ids(page)[:3]
+    assert sorted(suspects) == ["10", "20", "30"]
+    page.keyboard.type("ax")
+    save(page, tmp_path)
+
+    run(page.text_content("#command"))
+    run(page.text_content("#audit-command"))
+
+    retrained = jaxnoise.load_run(tmp_path / "retrained")
+    expected = table["kind"].copy()
+    expected[int(fixed)] = truth[int(fixed)]
+    assert list(retrained.labels) == list(expected.drop(int(removed)))
+    assert [column.name for column in retrained.schema.columns] == ["x0", "x1", "x2"]
+    assert (tmp_path / "audit-again" / "config.json").exists() != is_new_batch
+    page.goto((tmp_path / "audit-again" / "report.html").as_uri())
+    assert ids(page)[0] == left and not {fixed, removed} & set(ids(page))
+
+
 def test_a_second_audit_keeps_decisions_that_it_does_not_list(page, show, tmp_path):
     dataset = vectors(300)
     findings = findings_for(dataset)
