@@ -137,7 +137,9 @@ training_options = _combined(
     ),
     click.option("--test", metavar="DATA", help="A test set, evaluated after each epoch."),
     click.option("--epochs", type=int, metavar="N", help="How many passes to make over the data."),
-    click.option("--batch-size", type=int, metavar="N", help="Examples in a step, over all devices."),
+    click.option(
+        "--batch-size", type=int, metavar="N", help="Examples in a step, over all devices."
+    ),
     click.option("--seed", type=int, metavar="S", help="Decides every random draw.  [default: 0]"),
     click.option(
         "--set",

@@ -71,7 +71,7 @@ def test_each_kind_of_finding_has_a_view(write):
     assert listed(page, "outliers")[:2] == [59, 58]
     assert listed(page, "copies") == [40, 41, 30, 33, 36]  # The conflicting group comes first.
     assert listed(page, "test") == [50]
-    assert "could be 10.0% to 30.0%" in text
+    assert "could be 10% to 30%" in text
     assert "Few examples of &lt;ant&gt;." in text
 
 
@@ -116,6 +116,17 @@ def test_an_audit_with_no_flags_still_shows_suspects_and_never_says_clean(write)
     assert "does not show that all are right" in text
     assert "&lt; 0.1%" in text
     assert "clean" not in text.lower()
+
+
+def test_tabs_count_findings_and_only_a_judged_score_is_called_a_chance(write):
+    dataset = vectors()
+    findings = with_evidence(findings_for(dataset, likely=10, review=5))
+
+    text, _ = write(dataset, findings)
+    judged, _ = write(dataset, dataclasses.replace(findings, judges={"linear": 1.0}))
+
+    assert "Suspect labels <span>15</span>" in text and "Outliers</button>" in text
+    assert "estimated chance" in judged and "estimated chance" not in text
 
 
 def test_names_never_reach_the_page_as_markup(write):

@@ -5,9 +5,9 @@ const MAP_CELLS = 250;
 const LISTED_PAIRS = 10;
 const LETTER_WIDTH = 8;
 
-const shares = new Float32Array(classes.length ** 2);
-for (const [truth, given, share] of page.confusion) shares[truth * classes.length + given] = share;
-const shareOf = (truth, given) => shares[truth * classes.length + given];
+const shares = new Map();
+for (const [truth, given, share] of page.confusion) shares.set(truth * classes.length + given, share);
+const shareOf = (truth, given) => shares.get(truth * classes.length + given) ?? 0;
 const mistakes = page.confusion.filter(([truth, given]) => truth !== given);
 mistakes.sort((a, b) => b[2] - a[2]);
 
