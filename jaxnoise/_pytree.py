@@ -26,6 +26,17 @@ def pytree(cls: type[T]) -> type[T]:
     those) are static. All others are children, so changing them never recompiles.
     ``__post_init__`` runs when the user builds an object, not when JAX rebuilds one from
     tracers: it is the place for range checks.
+
+    Returns:
+        The same class.
+
+    Examples:
+        >>> @pytree
+        ... class Scaled:
+        ...     weight: float = 0.5
+        ...     repeats: int = 2
+        >>> jax.tree.leaves(Scaled())
+        [0.5]
     """
     made: Any = dataclasses.dataclass(frozen=True)(cls)
     hints = typing.get_type_hints(made)

@@ -200,6 +200,9 @@ def cosine(
         epochs: The length; None leaves it to ``fit``.
         steps_per_epoch: Steps in an epoch.
 
+    Returns:
+        A function from the step to its value, which may stand in for a number in ``fit``.
+
     Examples:
         >>> q = cosine(0.6, 1.5, epochs=150, steps_per_epoch=391)
         >>> print(f"{q(0):.2f} {q(75 * 391):.2f} {q(10**6):.2f}")
@@ -228,6 +231,9 @@ def linear(
         epochs: The length; None leaves it to ``fit``.
         steps_per_epoch: Steps in an epoch.
 
+    Returns:
+        A function from the step to its value, which may stand in for a number in ``fit``.
+
     Examples:
         >>> print(linear(1.0, 0.0, begin=0.5, epochs=4)(jnp.arange(5)))
         [1.  1.  1.  0.5 0. ]
@@ -252,6 +258,9 @@ def exponential(
         epochs: If given, the value stops changing after this many.
         steps_per_epoch: Steps in an epoch.
 
+    Returns:
+        A function from the step to its value, which may stand in for a number in ``fit``.
+
     Examples:
         >>> print(exponential(4.0, 2.0, every=2)(jnp.arange(5)))
         [ 4.  4.  8.  8. 16.]
@@ -274,6 +283,9 @@ def piecewise(
             rounded to the nearest epoch.
         epochs: The length; None leaves it to ``fit``.
         steps_per_epoch: Steps in an epoch.
+
+    Returns:
+        A function from the step to its value, which may stand in for a number in ``fit``.
 
     Examples:
         >>> print(piecewise([4.0, 2.0, 1.0], [0.5, 0.75], epochs=4)(jnp.arange(4)))

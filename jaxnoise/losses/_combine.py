@@ -18,6 +18,9 @@ def normalize(loss: LossLike) -> Loss:
         loss: Anything that ``bind`` takes. It should not be negative. It is evaluated for each
             of the K labels; ``nce``, ``nfl`` and ``ngce`` are cheaper closed forms.
 
+    Returns:
+        A bound loss, whose values lie from 0 to 1.
+
     Examples:
         >>> import jax.numpy as jnp
         >>> print(normalize("js")(jnp.zeros((1, 4)), jnp.array([2])))
@@ -44,6 +47,9 @@ def weighted_sum(
         alpha: At least 0, or a schedule.
         beta: Likewise.
 
+    Returns:
+        A bound loss, with ``alpha`` and ``beta`` among its settings.
+
     Examples:
         >>> import jax.numpy as jnp
         >>> loss = weighted_sum(normalize("js"), "mae", beta=2.0)
@@ -60,6 +66,9 @@ def logit_clip(loss: LossLike, *, tau: ArrayLike | Schedule = 1.0) -> Loss:
     Args:
         loss: Anything that ``bind`` takes.
         tau: Above 0. Logits longer than ``tau`` are scaled to length ``1 / tau``.
+
+    Returns:
+        A bound loss, with ``tau`` among its settings.
 
     Examples:
         >>> import jax.numpy as jnp

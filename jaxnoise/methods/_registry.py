@@ -75,6 +75,9 @@ def bind(name: str, loss: str | Loss | None = None, **settings: Any) -> Method:
             ``"dgce"`` brings that appendix's range of q as well.
         **settings: Fields of the method's class. They win over the appendix's.
 
+    Returns:
+        The method, for ``fit``'s ``method``.
+
     Examples:
         >>> bind("elr", loss="dgce").weight
         2.0

@@ -141,7 +141,24 @@ MAKERS: dict[str, Callable[..., nn.Module]] = {
 
 
 def build(name: str, num_classes: int, **options: Any) -> nn.Module:
-    """The network of this name: ``build("resnet18", 10, width=32)``."""
+    """Make a built-in network by name.
+
+    Args:
+        name: One of ``names()``.
+        num_classes: How many logits it gives.
+        **options: Those of the function of that name. Every network takes ``init``, the scheme
+            for its first weights, and ``dtype``, which is the platform's by default. A ResNet
+            takes ``stem`` (``"cifar"`` or ``"imagenet"``) and ``width``, and some take
+            ``pretrained``: True, or a safetensors file.
+
+    Returns:
+        A linen module, whose call takes ``train``.
+
+    Examples:
+        >>> network = build("resnet18", 10, width=32)
+        >>> network == resnet18(10, width=32)
+        True
+    """
     maker = lookup("model", name, MAKERS)
     for option in options:
         if option not in _options(name):

@@ -28,6 +28,9 @@ def add_trigger(images: ArrayLike, kind: str) -> np.ndarray:
             shorter side (2 pixels of 32) from the edges, and the checker's squares grow by a
             pixel for every 32.
 
+    Returns:
+        The images, in the same shape and dtype.
+
     Examples:
         >>> print(add_trigger(np.zeros((1, 32, 32), np.uint8), "local")[0, 27:30, 27:30])
         [[255   0 255]
@@ -112,6 +115,9 @@ def success_rate(
         clean_predictions: Predicted classes of the test images, ``[N]``.
         triggered_predictions: The same after ``add_trigger``.
         target: The class given to ``poison``.
+
+    Returns:
+        A share from 0 to 1, or NaN.
 
     Examples:
         >>> success_rate([0, 1, 7], [7, 1, 7], target=7)

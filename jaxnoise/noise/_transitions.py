@@ -44,6 +44,9 @@ def transition_matrix(
 
     The arguments are those of ``corrupt``. Instance-dependent noise has no such matrix.
 
+    Returns:
+        A matrix with a row for each true class. Each row sums to 1.
+
     Examples:
         >>> print(transition_matrix("asymmetric", 0.25, num_classes=2, mapping={0: 1}))
         [[0.75 0.25]
@@ -75,6 +78,9 @@ def observed_transitions(
     """The share of class ``i`` that carries label ``j``, ``[K, K]``.
 
     A class with no examples keeps its label, so that the result can serve as a ``mapping``.
+
+    Returns:
+        A matrix with a row for each true class. Each row sums to 1.
 
     Examples:
         >>> print(observed_transitions([0, 0, 1, 1], [0, 1, 1, 1], num_classes=2))

@@ -19,7 +19,15 @@ class TrackerState(NamedTuple):
 
 
 def init(num_examples: int, num_classes: int) -> TrackerState:
-    """An empty record for a data set."""
+    """An empty record for a data set.
+
+    Returns:
+        The state that ``tracker_update`` takes, with a row for each example.
+
+    Examples:
+        >>> jaxnoise.audit.tracker_init(100, 3).probs.shape
+        (100, 3)
+    """
     return TrackerState(
         visits=jnp.zeros(num_examples, jnp.float32),
         margin=jnp.zeros(num_examples, jnp.float32),
@@ -46,6 +54,14 @@ def update(
         labels: The given labels as integers, ``[B]``.
         axis_name: Inside ``pmap``, its axis. Every device then records the whole batch, and
             the copies of the state stay equal.
+
+    Returns:
+        The new state.
+
+    Examples:
+        >>> state = jaxnoise.audit.tracker_init(3, 2)
+        >>> print(jaxnoise.audit.tracker_update(state, [1], [[0.0, 2.0]], [0]).visits)
+        [0. 1. 0.]
     """
     visit = jnp.asarray(index), jax.lax.stop_gradient(jnp.asarray(logits)), jnp.asarray(labels)
     if axis_name is not None:
@@ -74,5 +90,14 @@ def scores(state: TrackerState) -> jax.Array:
 
     It is the sigmoid of minus the mean margin (the AUM of Pleiss et al., 2020). Above 0.5, the
     network preferred another class to the given one on average.
+
+    Returns:
+        One score for each example, ``[N]``.
+
+    Examples:
+        >>> state = jaxnoise.audit.tracker_init(2, 2)
+        >>> state = jaxnoise.audit.tracker_update(state, [0], [[1.0, 1.0]], [0])
+        >>> print(jaxnoise.audit.tracker_scores(state))
+        [0.5 nan]
     """
     return jax.nn.sigmoid(-jnp.asarray(state.margin) / state.visits)

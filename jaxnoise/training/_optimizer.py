@@ -8,10 +8,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from jax.typing import ArrayLike
 
 from jaxnoise._errors import InputError, unknown
 from jaxnoise._pytree import pytree
 from jaxnoise.runs._internal import describe, probed
+from jaxnoise.schedules import Schedule
 
 
 @pytree
@@ -32,12 +34,12 @@ class Optimizer:
     """
 
     name: Literal["sgd", "adam", "adamw"] = "sgd"
-    learning_rate: Any = 0.01
-    momentum: Any = 0.9
+    learning_rate: ArrayLike | Schedule = 0.01
+    momentum: ArrayLike | Schedule = 0.9
     nesterov: bool = False
-    weight_decay: Any = 0.0
-    l1: Any = 0.0
-    clip: Any = None
+    weight_decay: ArrayLike | Schedule = 0.0
+    l1: ArrayLike | Schedule = 0.0
+    clip: ArrayLike | Schedule | None = None
 
     def __post_init__(self) -> None:
         if self.name not in ("sgd", "adam", "adamw"):

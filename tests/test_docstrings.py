@@ -1,0 +1,46 @@
+"""The examples in the public docstrings run, and print what they say."""
+
+import doctest
+import sys
+from pathlib import Path
+
+import pytest
+
+import jaxnoise
+from jaxnoise import losses
+from tests.test_surface import exported
+
+PUBLIC = dict(exported())
+MUST_HAVE_ONE = ("jaxnoise.losses.", "jaxnoise.noise.", "jaxnoise.schedules.")
+TRAIN = {"jaxnoise.fit", "jaxnoise.recipes.train", "jaxnoise.pmap_trainer"}
+
+
+def has_examples(name):
+    return ">>>" in PUBLIC[name].__doc__
+
+
+def test_every_loss_noise_and_schedule_has_an_example():
+    lacking = [name for name in PUBLIC if name.startswith(MUST_HAVE_ONE) and not has_examples(name)]
+    assert set(lacking) <= {"jaxnoise.schedules.Schedule"}
+
+
+@pytest.mark.filterwarnings("ignore::jaxnoise.DataWarning")
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * (name in TRAIN))
+        for name in filter(has_examples, PUBLIC)
+    ],
+)
+def test_the_docstring_example_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runner = doctest.DocTestRunner()
+    names = vars(sys.modules[PUBLIC[name].__module__]) | {"jaxnoise": jaxnoise}
+    for example in doctest.DocTestFinder().find(PUBLIC[name], name, globs=names):
+        runner.run(example)
+    assert runner.failures == 0
+
+
+def test_the_manual_lists_every_loss():
+    manual = (Path(__file__).parents[1] / "docs" / "losses.md").read_text()
+    assert [name for name in losses.names() if f"`{name}`" not in manual] == []
