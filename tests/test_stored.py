@@ -1,4 +1,4 @@
-"""Runs as each release wrote them, stopped after 2 epochs. Never regenerate them.
+"""Runs as each release wrote them, most of them stopped after 2 epochs. Never regenerate them.
 
 Beside a run lie the logits that its release gave (NAME.npy) and, for some, the losses of an
 unbroken run of that release (NAME-losses.json).
@@ -18,14 +18,23 @@ from jaxnoise.runs import _checkpoints
 
 STORED = Path(__file__).parent / "stored"
 SMALL_MLP = {"model.hidden": [8], "optimizer.learning_rate": 0.1}
+NARROW = {"model.hidden": [4]}
+KEEPING_BEST = {"holdout": 0.2, "keep": "best"}
 RUNS = {
     "format-1/table": ("table.csv", {"epochs": 4, "settings": SMALL_MLP}),
     "format-1/images": ("images.npz", {"recipe": "images.toml", "noise": "symmetric:0.1"}),
     # Default settings, on a table with the text, date and id columns that 1.0 made nothing of.
     "format-1/tickets": ("tickets.csv", {}),
-    "format-1/frozen": ("photos", {"epochs": 4, "settings": {"model.hidden": [4]}}),
+    "format-1/frozen": ("photos", {"epochs": 4, "settings": NARROW}),
+    # The default method, on columns of every kind. The text is read as n-grams.
+    "format-2/tickets": ("../format-1/tickets.csv", {"encoder": "none", "settings": NARROW}),
+    "format-2/images": (
+        "../format-1/images.npz",
+        {"recipe": "../format-1/images.toml", "noise": "symmetric:0.1", "settings": KEEPING_BEST},
+    ),
+    "format-2/frozen": ("../format-1/photos", {"epochs": 4, "settings": NARROW}),
 }
-DOWNLOADS = {"format-1/frozen"}
+DOWNLOADS = {"format-1/frozen", "format-2/frozen"}
 
 
 @pytest.fixture
@@ -35,7 +44,7 @@ def copy_of(tmp_path, monkeypatch):
     def enter(key):
         release, name = key.split("/")
         monkeypatch.setenv("JAXNOISE_DATA_DIR", str(tmp_path / "cache"))
-        monkeypatch.chdir(shutil.copytree(STORED / release, tmp_path / "copy"))
+        monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "copy") / release)
         return name
 
     return enter
@@ -72,6 +81,20 @@ def test_a_stored_run_opens_predicts_and_resumes(key, copy_of):
         np.testing.assert_allclose(losses, json.loads(curve.read_text()), rtol=2e-3)
     assert jaxnoise.load_run(name).config["format"] == 2
     assert len(audit.from_run(name, source).score) == len(stopped.labels)
+
+
+@pytest.mark.filterwarnings("ignore::jaxnoise.DataWarning")
+def test_a_finished_audit_predicts_and_is_audited_again_without_training(copy_of):
+    name, source = copy_of("format-2/audited"), "../format-1/table.csv"
+    weights = contents(f"{name}/checkpoints")
+    run = jaxnoise.load_run(name)
+    assert run.result and run.config["method"]["name"] == "Judged"
+    np.testing.assert_allclose(run.logits(source), np.load(f"{name}.npy"), atol=1e-4)
+
+    heard = []
+    found = audit.find_issues(source, name, on_epoch=heard.append, progress=False)
+    assert len(found.score) == len(run.labels) and heard == []
+    assert contents(f"{name}/checkpoints") == weights
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 """Images with more than 8 bits a pixel, which are brought to 8 bits on one scale for the set."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -62,7 +62,7 @@ def is_deep_grey(image: "Image.Image") -> bool:
 
 def is_deep_colour(image: "Image.Image") -> bool:
     """Whether an image that is not loaded yet has 16 bits for each of red, green and blue."""
-    tiles = getattr(image, "tile", [])
+    tiles: list[Any] = getattr(image, "tile", [])
     return bool(tiles) and str(tiles[0].args).lstrip("('").startswith(("RGB;16", "RGBA;16"))
 
 

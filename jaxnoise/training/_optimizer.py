@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import jax
 import jax.numpy as jnp
@@ -91,7 +91,7 @@ def to_optax(optimizer: AnyOptimizer) -> optax.GradientTransformation:
     """Build the update rule. Schedules must have been replaced by their values."""
     if isinstance(optimizer, WrappedOptax):
         return optimizer.rule
-    l1 = optax.stateless_with_tree_map(lambda grad, w: grad + optimizer.l1 * jnp.sign(w))
+    l1 = optax.stateless_with_tree_map(lambda grad, w: grad + jnp.sign(w) * optimizer.l1)
     clip = [] if optimizer.clip is None else [optax.clip_by_global_norm(optimizer.clip)]
     decay = optax.stateless_with_tree_map(lambda grad, w: grad + optimizer.weight_decay * w)
     if optimizer.name == "sgd":
@@ -99,7 +99,7 @@ def to_optax(optimizer: AnyOptimizer) -> optax.GradientTransformation:
     else:
         momentum = optax.scale_by_adam(b1=optimizer.momentum, nesterov=optimizer.nesterov)
     middle = [momentum, decay] if optimizer.name == "adamw" else [decay, momentum]
-    return optax.chain(l1, *clip, *middle, optax.scale(-optimizer.learning_rate))
+    return optax.chain(l1, *clip, *middle, optax.scale(-cast(float, optimizer.learning_rate)))
 
 
 def updates_done(opt_state: Any, steps: Any) -> Any:
