@@ -137,7 +137,7 @@ class BuiltInNetwork(nn.Module):
 
 
 def flatten(x: jax.Array) -> jax.Array:
-    return x.reshape(len(x), math.prod(x.shape[1:]))
+    return x.reshape(x.shape[0], math.prod(x.shape[1:]))
 
 
 def average_pool(x: jax.Array) -> jax.Array:

@@ -3,13 +3,19 @@ import json
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from jaxnoise.cli._main import main
 from jaxnoise.cli._options import parse_value, parse_values
-from tests.training.examples import blobs
+from jaxnoise.data import _images
+from jaxnoise.features import _embed
+from jaxnoise.training import _request
+from tests.features.tiny import write_resnet
+from tests.training.examples import blobs, pictures
 
 
 @pytest.fixture
@@ -61,6 +67,22 @@ def test_train_predict_audit_and_report_on_a_table(jaxnoise, tmp_path):
 
     assert jaxnoise("report run --out runs.html")[0] == 0
     assert "Training loss" in (tmp_path / "runs.html").read_text()
+
+
+def test_an_audit_of_photos_reads_and_encodes_them_once(jaxnoise, tmp_path, monkeypatch):
+    monkeypatch.setenv("JAXNOISE_DATA_DIR", str(tmp_path / "cache"))
+    for number, (image, label) in enumerate(zip(*pictures(24, side=32), strict=True)):
+        (folder := tmp_path / "photos" / str(label)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"{number}.png")
+    write_resnet(tmp_path / "tiny.safetensors")
+    with (
+        mock.patch.object(_request, "load_quietly", wraps=_request.load_quietly) as reading,
+        mock.patch.object(_embed, "compute", wraps=_embed.compute) as encoding,
+        mock.patch.object(_images, "_load", wraps=_images._load) as decoding,
+    ):
+        assert jaxnoise("audit photos --encoder tiny.safetensors --epochs 1 --out run")[0] == 0
+    print(decoding.call_count)
+    assert (reading.call_count, encoding.call_count, decoding.call_count) == (1, 1, 24)
 
 
 def test_a_second_rounds_page_keeps_the_first_rounds_fixes(jaxnoise, tmp_path):

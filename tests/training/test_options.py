@@ -132,8 +132,14 @@ np.save("served.npy", np.concatenate([model.call(images[:1]), model.call(images[
 """
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("model", [models.cnn4(3), models.resnet18(3, width=4)], ids=["cnn", "res"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        pytest.param(models.mlp(3), id="mlp"),
+        pytest.param(models.cnn4(3), id="cnn", marks=pytest.mark.slow),
+        pytest.param(models.resnet18(3, width=4), id="res", marks=pytest.mark.slow),
+    ],
+)
 def test_an_exported_model_gives_the_logits_without_jaxnoise(model, tmp_path):
     run = fit(pictures(16), model, transform=None, epochs=1)
     run.export(tmp_path / "model.jax")

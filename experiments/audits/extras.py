@@ -1,0 +1,67 @@
+"""Measurements of the audit that have no peer."""
+
+import dataclasses
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from experiments.audits.cases import components
+from jaxnoise import audit, data, noise
+
+# Confirmed by the reviewers of Northcutt, Athalye and Mueller (NeurIPS 2021); labelerrors.com.
+MNIST_ERRORS = (
+    947, 1621, 1901, 2130, 2462, 2597, 2654, 3520, 3558, 5937, 6651, 6783, 8527, 9679, 9729
+)  # fmt: skip
+
+
+def rank_mnist_errors() -> dict[str, Any]:
+    test = data.load("mnist").test
+    assert test is not None
+    found = audit.find_issues(test)
+    errors = list(MNIST_ERRORS)
+    return {
+        "ranks": sorted((np.argsort(found.ranking)[errors] + 1).tolist()),
+        "flags_of_errors": _tiers(found.flag[errors]),
+        "flags": _tiers(found.flag),
+    }
+
+
+def flip_photos(folder: Path) -> dict[str, Any]:
+    started = time.perf_counter()
+    photos = data.load(folder).train
+    assert photos.labels is not None
+    given = noise.corrupt(photos.labels, "symmetric", 0.2, num_classes=photos.num_classes, seed=0)
+    found = audit.find_issues(dataclasses.replace(photos, labels=given.astype(np.int32)))
+    return {
+        "folder": folder.resolve().name,
+        "flags_of_flipped": _tiers(found.flag[given != photos.labels]),
+        "flags_of_others": _tiers(found.flag[given == photos.labels]),
+        "seconds": round(time.perf_counter() - started, 1),
+    }
+
+
+def time_by_rows() -> dict[str, float]:
+    """Seconds for the whole command, with start-up, a cold compilation and the report."""
+    pool, true = components("mnist", 60_000)
+    given = noise.corrupt(true, "symmetric", 0.2, num_classes=10, seed=0)
+    seconds = {}
+    for count in (118, 6000, 10_000, 60_000):
+        with tempfile.TemporaryDirectory() as folder:
+            inputs = np.asarray(pool.inputs)[:count]
+            np.savez(Path(folder, "train.npz"), x_train=inputs, y_train=given[:count])
+            cold = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(Path(folder, "compiled"))}
+            command = [sys.executable, "-m", "jaxnoise", "audit", "train.npz", "--out", "run"]
+            started = time.perf_counter()
+            subprocess.run(command, cwd=folder, env=cold, check=True, capture_output=True)
+            seconds[str(count)] = round(time.perf_counter() - started, 1)
+    return seconds
+
+
+def _tiers(flags: np.ndarray) -> dict[str, int]:
+    return {tier or "none": int((flags == tier).sum()) for tier in ("likely", "review", "")}
