@@ -94,10 +94,13 @@ def _merge_votes(rows: Examples, annotators: list[str]) -> Examples:
 
 
 def _majority(votes: Votes, examples: int) -> np.ndarray:
-    """A tie goes to the earliest vote, which favours no class."""
+    """Ties are drawn by lot, so that neither a class nor the annotator listed first wins all."""
     counts = collections.Counter(zip(votes.example.tolist(), votes.label.tolist(), strict=True))
+    candidates = sorted(counts, key=lambda vote: (vote[0], str(vote[1])))
+    lots = np.random.default_rng(0).random(len(candidates))
     labels = np.full(examples, None)
-    for (example, label), _ in reversed(counts.most_common()):
+    for position in np.argsort([counts[vote] for vote in candidates] + lots):
+        example, label = candidates[position]
         labels[example] = label
     return labels
 

@@ -8,6 +8,7 @@ from jaxnoise.methods._elr import ELR
 from jaxnoise.methods._f_divergence import FDivergence
 from jaxnoise.methods._gjs import GJS
 from jaxnoise.methods._interface import Batch, Epoch, Method, Network, Pass
+from jaxnoise.methods._judged import Judged
 from jaxnoise.methods._m_correction import MCorrection
 from jaxnoise.methods._mixup import Mixup
 from jaxnoise.methods._nlnl import NLNL
@@ -29,6 +30,7 @@ __all__ = [
     "Epoch",
     "FDivergence",
     "JoCoR",
+    "Judged",
     "MCorrection",
     "Method",
     "Mixup",

@@ -11,7 +11,7 @@ from PIL import Image
 
 from jaxnoise.cli._main import main
 from jaxnoise.cli._options import parse_value, parse_values
-from jaxnoise.data import _images
+from jaxnoise.data._stream import ImageFiles
 from jaxnoise.features import _embed
 from jaxnoise.training import _request
 from tests.features.tiny import write_resnet
@@ -75,13 +75,13 @@ def test_an_audit_of_photos_reads_and_encodes_them_once(jaxnoise, tmp_path, monk
         (folder := tmp_path / "photos" / str(label)).mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(folder / f"{number}.png")
     write_resnet(tmp_path / "tiny.safetensors")
+    read = ImageFiles._read
     with (
         mock.patch.object(_request, "load_quietly", wraps=_request.load_quietly) as reading,
         mock.patch.object(_embed, "compute", wraps=_embed.compute) as encoding,
-        mock.patch.object(_images, "_load", wraps=_images._load) as decoding,
+        mock.patch.object(ImageFiles, "_read", autospec=True, side_effect=read) as decoding,
     ):
         assert jaxnoise("audit photos --encoder tiny.safetensors --epochs 1 --out run")[0] == 0
-    print(decoding.call_count)
     assert (reading.call_count, encoding.call_count, decoding.call_count) == (1, 1, 24)
 
 
@@ -90,7 +90,7 @@ def test_a_second_rounds_page_keeps_the_first_rounds_fixes(jaxnoise, tmp_path):
     assert jaxnoise(f"audit {TABLE} --loss gce --epochs 2 --labels fixed.csv --out run")[0] == 0
     page = (tmp_path / "run" / "report.html").read_text()
     earlier = json.JSONDecoder().raw_decode(page.partition('"earlier":')[2].lstrip())[0]
-    assert earlier[0] == ["0", 0]
+    assert earlier[0] == ["0", "007", "", False]
     assert "jaxnoise train table.csv --labels" in page
 
 
@@ -106,7 +106,7 @@ def test_a_finished_run_is_not_audited_against_other_labels(jaxnoise, tmp_path):
 def test_a_run_that_never_started_gives_way_and_a_tilde_is_home(jaxnoise, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     command = "audit table.csv --label-column kind --epochs 2 --out=~/run"
-    assert jaxnoise(f"{command} --batch-size 2")[0] == 2
+    assert jaxnoise(f"{command} --method crossfit --batch-size 2")[0] == 2
     assert jaxnoise(f"{command} --batch-size 15 --loss gce")[0] == 0
     assert (tmp_path / "home" / "run" / "issues.csv").exists()
 

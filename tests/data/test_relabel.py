@@ -1,4 +1,5 @@
 import csv
+import warnings
 
 import numpy as np
 import pytest
@@ -73,7 +74,9 @@ def test_labels_that_we_write_are_read_back_exactly(tmp_path, classes):
     rows = [(3, first, 0.25), (0, second, 0.5)]
     write_csv(tmp_path / "fixed.csv", ["id", "label", "score"], rows)
 
-    train = data.load((X, [first, first, second, second]), labels=tmp_path / "fixed.csv").train
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*differ only in punctuation")
+        train = data.load((X, [first, first, second, second]), labels=tmp_path / "fixed.csv").train
 
     assert repr(own_labels(train)) == repr([second, first, second, first])
     assert train.true_labels is None

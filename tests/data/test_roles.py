@@ -144,3 +144,14 @@ def test_a_table_of_images_takes_votes_or_ignores_its_images(write, tmp_path):
     assert train.cells([1]) == (["file", "x"], [["photos/dog/0.jpg", "2"]])
     train = data.load(path, annotator_column="who", ignore_columns=["file"]).train
     assert train.inputs.tolist() == data.load_like(path, train.schema).inputs.tolist() == [[1], [2]]
+
+
+def test_tied_votes_favour_no_class_and_no_order_of_rows():
+    ids = np.arange(400)
+    votes = [pd.DataFrame({"id": ids, "x": ids % 7, "who": who, "label": who}) for who in "ab"]
+    first, second = (
+        data.load(pd.concat(order), annotator_column="who").train.labels
+        for order in (votes, votes[::-1])
+    )
+    assert first.tolist() == second.tolist()
+    assert 0.4 < first.mean() < 0.6

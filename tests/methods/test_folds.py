@@ -7,7 +7,7 @@ from jaxnoise.methods._folds import assign_folds
 
 def epoch(labels, groups):
     ids, rng = np.arange(len(labels)), np.random.default_rng(0)
-    return methods.Epoch(0, 10, 16, ids, labels, labels.max() + 1, rng, None, groups)
+    return methods.Epoch(0, 10, 16, ids, labels, labels.max() + 1, rng, None, lambda: groups)
 
 
 def test_crossfit_judges_all_of_a_group_with_one_network():

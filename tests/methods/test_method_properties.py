@@ -366,6 +366,6 @@ def test_complementary_averages_the_right_epochs(window, epochs):
 @pytest.mark.parametrize("name", methods.names())
 def test_state_is_at_most_three_tables(name):
     size, classes = 1_000_000, 100
-    labels = jax.ShapeDtypeStruct((size,), jnp.int32)
-    state = jax.eval_shape(lambda labels: methods.bind(name).init(labels, classes), labels)
+    labels = np.zeros(size, np.int32)
+    state = jax.eval_shape(lambda: methods.bind(name).init(labels, classes))
     assert sum(leaf.size for leaf in jax.tree.leaves(state)) <= 3 * size * classes

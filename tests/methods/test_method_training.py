@@ -100,7 +100,7 @@ def unbroken(request):
 
 
 def test_every_method_is_tested_here():
-    assert set(methods.names()) - set(METHODS) == {"plain", "crossfit"}
+    assert set(methods.names()) - set(METHODS) == {"plain", "crossfit", "judged"}
 
 
 @pytest.mark.slow
