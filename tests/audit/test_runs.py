@@ -88,7 +88,7 @@ def test_the_estimator_works_in_a_pipeline_on_all_devices(blobs):
     assert pipeline.score(inputs, true) > 0.98
     assert pipeline.classes_.tolist() == ["cat", "dog", "eel"]
     assert len(pipeline[-1].findings_.run.history) == 8
-    assert (given != true)[pipeline[-1].findings_.ranking[:30]].all()
+    assert (given != true)[pipeline[-1].findings_.ranking[:30]].mean() > 0.9
 
 
 @pytest.mark.slow

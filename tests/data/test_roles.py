@@ -12,7 +12,7 @@ from tests.data.layouts import image_folder
 pytestmark = pytest.mark.filterwarnings("error::jaxnoise.DataWarning")
 
 PATIENTS = "id,x,patient,note,label\na,1,7,u,p\nb,2,8,v,q\nc,3,7,u,p\nd,4,,v,q\ne,5,,v,q\n"
-VOTES = "id,who,x,label\n7,ann,1,b\n3,ann,2,a\n7,bob,1,a\n7,cy,1,a\n5,bob,3,b\n5,Ann,3,c\n"
+VOTES = "id,who,x,label\n7,ann,1,b\n3,ann,2,a\n7,bob,1,a\n7,cy,1,a\n5,bob,3,b\n5,Ann,3,c\n5,cy,3,b\n"
 TEXTS = [f"sentence number {i}" for i in range(30)]
 
 
@@ -59,8 +59,10 @@ def test_votes_become_one_example_with_the_majoritys_label(write):
     assert own_labels(train) == ["a", "a", "b"]
     assert train.classes == ("a", "b", "c")
     assert [part.tolist() for part in train.votes] == [
-        [0, 1, 0, 0, 2, 2], ["ann", "ann", "bob", "cy", "bob", "ann"], [1, 0, 0, 0, 1, 2]
-    ]  # fmt: skip
+        [0, 1, 0, 0, 2, 2, 2],
+        ["ann", "ann", "bob", "cy", "bob", "ann", "cy"],
+        [1, 0, 0, 0, 1, 2, 1],
+    ]
     assert data.load_like(write(VOTES), train.schema).ids.tolist() == [7, 3, 5]
 
 
@@ -72,11 +74,11 @@ def test_votes_without_the_option_suggest_it(write):
 def test_a_second_vote_replaces_the_first_and_an_empty_one_is_none(write):
     with pytest.warns(DataWarning, match="more than once on id 3"):
         train = data.load(write(VOTES + "3,ann,2,b\n3,bob,2,\n"), annotator_column="who").train
-    assert (own_labels(train), len(train.votes.label)) == (["a", "b", "b"], 6)
+    assert (own_labels(train), len(train.votes.label)) == (["a", "b", "b"], 7)
 
 
 def test_a_column_about_the_vote_is_no_feature(write):
-    frame = pd.read_csv(write(VOTES)).assign(seconds=range(6))
+    frame = pd.read_csv(write(VOTES)).assign(seconds=range(7))
     with pytest.warns(DataWarning, match="differ between the votes.*'seconds'"):
         assert data.load(frame, annotator_column="who").train.inputs.tolist() == [[1], [2], [3]]
 
@@ -85,7 +87,7 @@ def test_a_consensus_and_removals_apply_to_examples(write):
     file = write("id,label,confidence,decision\n7,c,0.9,\n3,a,0.5,remove\n", "consensus.csv")
     train = data.load(write(VOTES), annotator_column="who", labels=file).train
     assert (train.ids.tolist(), own_labels(train)) == ([7, 5], ["c", "b"])
-    assert train.votes.example.tolist() == [0, 0, 0, 1, 1]
+    assert train.votes.example.tolist() == [0, 0, 0, 1, 1, 1]
 
 
 @pytest.mark.parametrize("wrap", [list, tuple, np.array, pd.Series])
