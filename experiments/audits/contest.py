@@ -29,7 +29,7 @@ def calibration_error(probs: np.ndarray, true: np.ndarray, bins: int = 15) -> fl
 def _figures(
     draw: Draw, predicted: np.ndarray, probs: np.ndarray, score: Any, flagged: Any
 ) -> dict[str, float]:
-    wrong, test = draw.train.labels != draw.true, np.asarray(draw.test.labels)
+    wrong, test = np.asarray(draw.train.labels) != draw.true, np.asarray(draw.test.labels)
     found = {
         "accuracy": metrics.balanced_accuracy_score(test, predicted),
         "calibration": calibration_error(probs, test),

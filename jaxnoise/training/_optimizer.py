@@ -91,7 +91,8 @@ def to_optax(optimizer: AnyOptimizer) -> optax.GradientTransformation:
     """Build the update rule. Schedules must have been replaced by their values."""
     if isinstance(optimizer, WrappedOptax):
         return optimizer.rule
-    l1 = optax.stateless_with_tree_map(lambda grad, w: grad + jnp.sign(w) * optimizer.l1)
+    strength = cast(jax.Array, optimizer.l1)
+    l1 = optax.stateless_with_tree_map(lambda grad, w: grad + jnp.sign(w) * strength)
     clip = [] if optimizer.clip is None else [optax.clip_by_global_norm(optimizer.clip)]
     decay = optax.stateless_with_tree_map(lambda grad, w: grad + optimizer.weight_decay * w)
     if optimizer.name == "sgd":
