@@ -12,7 +12,9 @@ from tests.data.layouts import image_folder
 pytestmark = pytest.mark.filterwarnings("error::jaxnoise.DataWarning")
 
 PATIENTS = "id,x,patient,note,label\na,1,7,u,p\nb,2,8,v,q\nc,3,7,u,p\nd,4,,v,q\ne,5,,v,q\n"
-VOTES = "id,who,x,label\n7,ann,1,b\n3,ann,2,a\n7,bob,1,a\n7,cy,1,a\n5,bob,3,b\n5,Ann,3,c\n5,cy,3,b\n"
+VOTES = (
+    "id,who,x,label\n7,ann,1,b\n3,ann,2,a\n7,bob,1,a\n7,cy,1,a\n5,bob,3,b\n5,Ann,3,c\n5,cy,3,b\n"
+)
 TEXTS = [f"sentence number {i}" for i in range(30)]
 
 
