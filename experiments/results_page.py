@@ -82,7 +82,7 @@ def _overview(results: Results) -> Iterator[str]:
     yield "## What was run"
     text = f"We have run **{len(verdicts)} of the {len(entries)}** published values"
     if verdicts:
-        text += f": {verdicts.count(True)} agree and {verdicts.count(False)} do not"
+        text += f", and our figures agree with {verdicts.count(True)} of them"
     yield f"{text}."
     rows = [row for found in EXPERIMENTS.values() if (row := _extent(found, results))]
     yield markdown([["Experiment", "Data", "Protocol", "Cells run", "Seeds", "Hardware"], *rows])

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from jaxnoise.runs._internal import Run, load_run
     from jaxnoise.training._internal import Optimizer, Sweep, fit, pmap_trainer, sweep
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 __all__ = [
     "DataWarning",
     "InputError",

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import f1_score
 
-from experiments.audits.cases import components
-from jaxnoise import audit, data, noise
+from experiments.audits.cases import Draw, components
+from jaxnoise import audit, data, features, noise
 
 # Confirmed by the reviewers of Northcutt, Athalye and Mueller (NeurIPS 2021); labelerrors.com.
 MNIST_ERRORS = (
@@ -46,6 +47,30 @@ def flip_photos(folder: Path) -> dict[str, Any]:
     }
 
 
+def spot_check(draw: Draw, count: int = 200) -> dict[str, Any]:
+    """Trust some random labels, and score the flags on the others."""
+    order = np.random.default_rng(0).permutation(len(draw.train))
+    checked, others = np.split(order, [count])
+    ids, classes = draw.train.ids[checked].tolist(), draw.train.classes
+    trusted = {id_: classes[label] for id_, label in zip(ids, draw.true[checked], strict=True)}
+    found = audit.find_issues(draw.train, trusted=trusted, progress=False)
+    return _verdicts(found, np.asarray(draw.train.labels) != draw.true, others)
+
+
+def cifar10n(labels: str, count: int) -> dict[str, Any]:
+    """Audit the first ``count`` training images, and test on the first fifth as many."""
+    splits = data.load("cifar10", labels=labels)
+    assert splits.test is not None
+    train, test = splits.train.take(slice(count)), splits.test.take(slice(count // 5))
+    wrong = np.asarray(train.labels) != train.true_labels
+    hidden = dataclasses.replace(train, true_labels=None)
+    found = audit.find_issues(features.embed(hidden, "dinov2"))
+    assert found.run is not None
+    accuracy = np.mean(found.run.predict(test) == np.array(test.classes)[test.labels])
+    verdicts = _verdicts(found, wrong, np.arange(len(train)))
+    return {"rows": len(train), "accuracy": round(100 * float(accuracy), 1), **verdicts}
+
+
 def time_by_rows() -> dict[str, float]:
     """Seconds for the whole command, with start-up, a cold compilation and the report."""
     pool, true = components("mnist", 60_000)
@@ -61,6 +86,14 @@ def time_by_rows() -> dict[str, float]:
             subprocess.run(command, cwd=folder, env=cold, check=True, capture_output=True)
             seconds[str(count)] = round(time.perf_counter() - started, 1)
     return seconds
+
+
+def _verdicts(found: audit.Findings, wrong: np.ndarray, rows: np.ndarray) -> dict[str, Any]:
+    return {
+        "wrong": round(float(wrong.mean()), 3),
+        "range": found.noise_rate_range,
+        "f1": round(100 * f1_score(wrong[rows], found.flag[rows] == "likely"), 1),
+    }
 
 
 def _tiers(flags: np.ndarray) -> dict[str, int]:

@@ -96,8 +96,8 @@ EXPERIMENTS = (
         "The `small-images` recipe: `cnn4` for 30 epochs on 4,000 images at 40% symmetric noise, "
         "tested on 4,000. Only GJS, DivideMix and CL (the complementary losses) crop and flip, so "
         "compare those with the CE that does too. Co-teaching and JoCoR are told the noise rate. "
-        "Times include compilation, but for a row that shares an earlier row's. From DivideMix "
-        "down, the times are of a shared core, and may be up to double those of a free one.",
+        "Times include compilation, but for a row that shares an earlier row's. Some are of a "
+        "shared core, and may be up to double those of a free one.",
         (table_of(fashion_cells()),),
         notes={
             "fashion_mnist/mixup/accuracy": "it does not beat CE because its blends are too mild "

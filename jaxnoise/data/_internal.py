@@ -2,7 +2,7 @@
 
 from jaxnoise.data._cache import cache_dir
 from jaxnoise.data._csv import guard, write_csv
-from jaxnoise.data._dataset import Decision, Trusted, Votes, source_digest
+from jaxnoise.data._dataset import Trusted, Votes, source_digest
 from jaxnoise.data._load import load_quietly, warn_of_columns
 from jaxnoise.data._numbers import MISSING, Numbers, is_numeric, strays
 from jaxnoise.data._photos import original_path, whole_picture
@@ -14,7 +14,6 @@ from jaxnoise.data._transform import warn_of_unused_augmentations
 __all__ = [
     "MISSING",
     "DataSource",
-    "Decision",
     "LabelSource",
     "Numbers",
     "Table",

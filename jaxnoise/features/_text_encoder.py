@@ -27,7 +27,6 @@ class TextCounts(NamedTuple):
     """How well an encoder can read some texts."""
 
     cut: int  # Texts longer than ``max_tokens``.
-    unknown_share: float  # Of the tokens.
     unreadable_share: float  # Of the texts with words: half of them are not in the vocabulary.
 
 
@@ -72,7 +71,7 @@ class TextEncoder(Encoder):
     def count(self, texts: Sequence[str]) -> TextCounts:
         """Tokenizes the texts, without running the network."""
         unknown_ids = {self.tokenizer.token_to_id(token) for token in UNKNOWN_TOKENS}
-        cut = tokens = unknown = worded = unreadable = 0
+        cut = worded = unreadable = 0
         for start in range(0, len(texts), TEXTS_AT_ONCE):
             for encoding in self._tokenize(texts[start : start + TEXTS_AT_ONCE]):
                 missing = sum(token in unknown_ids for token in encoding.ids)
@@ -84,11 +83,10 @@ class TextEncoder(Encoder):
                     if piece.lstrip("▁Ġ").isalpha()
                 ]
                 cut += bool(encoding.overflowing)
-                tokens, unknown = tokens + len(pieces) - 1, unknown + missing
                 if words := missing + len(split):
                     worded += 1
                     unreadable += missing + sum(split) >= words / 2
-        return TextCounts(cut, unknown / max(tokens, 1), unreadable / max(worded, 1))
+        return TextCounts(cut, unreadable / max(worded, 1))
 
     def mean_length(self, texts: Sequence[str], rows: np.ndarray) -> float:
         sample = [texts[row] for row in rows[:: max(len(rows) // 256, 1)]]

@@ -51,9 +51,10 @@ def fit(
     """Train a classifier on labels that may be wrong.
 
     Whatever you leave out gets a default that fits the data and needs no clean labels. Two of
-    those are worth knowing. Without a ``loss`` or a ``method``, up to four networks are trained
-    that check each other's labels, and the result treats all classes as equally likely. Without
-    a ``model``, text and colour images go through a pretrained encoder, which is downloaded once.
+    those are worth knowing. Without a ``loss`` or a ``method``, each label is checked by models
+    that have not seen it, and the result treats all classes as equally likely; with a ``model``,
+    or on raw pixels, that trains three or four networks. Without a ``model``, text and colour
+    images go through a pretrained encoder, which is downloaded once.
 
     Args:
         model: A built-in network or its name, a linen or nnx module, a function from

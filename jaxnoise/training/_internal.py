@@ -21,7 +21,6 @@ from jaxnoise.training._request import (
     taken,
 )
 from jaxnoise.training._settings import Settings, merged, nested
-from jaxnoise.training._spec import Spec
 from jaxnoise.training._sweeps._grid import Grid
 from jaxnoise.training._sweeps._summary import Sweep
 from jaxnoise.training._sweeps._sweep import sweep
@@ -36,7 +35,6 @@ __all__ = [
     "Request",
     "Settings",
     "Source",
-    "Spec",
     "Sweep",
     "ask",
     "check",

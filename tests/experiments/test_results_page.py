@@ -55,7 +55,7 @@ def test_ours_stands_beside_the_published_value(results):
 
     assert "| DGCE | sym60 | 55.00 ± 1.00 | 54.89 ± 0.20 | yes (+0.11) | 3 | 10 min | GPU |" in text
     assert "| GCE | sym60 | 57.00 | 49.91 ± 0.25 | no (+7.09) | 1 |" in text
-    assert "1 agree and 1 do not" in text
+    assert "our figures agree with 1 of them" in text
     assert "(#table-2-losses-on-cifar-100) | CIFAR-100 | full | 2 of 96 | 1 or 3 | GPU |" in text
     assert "[`dgce-table1`]" not in text
     assert "| `dgce-table2`, CIFAR-100 | DGCE | none | sym60 -2.00 (GCE) |" in text

@@ -96,7 +96,7 @@ def test_odd_texts_get_features_and_are_counted(bert):
     assert embed_texts([], bert).shape == (0, 16)
     encoder = load_encoder(bert)
     assert encoder.count(texts).cut == 1
-    assert encoder.count(["a b c", "日本語", "12 ?"]) == (0, 3 / 9, 1 / 2)
+    assert encoder.count(["a b c", "日本語", "12 ?"]) == (0, 1 / 2)
 
 
 @pytest.mark.slow
