@@ -27,7 +27,7 @@ def of_verdict(verdict: Verdict, train: Dataset) -> Iterator[str]:
     elif blend.is_weak:
         yield (
             "the inputs predict the labels only weakly, so a surprising outcome looks the same as "
-            "a wrong label; few are flagged, and those may be right"
+            "a wrong label, and the flagged labels may be right"
         )
     elif high - low > max(_WIDE_RANGE, low) and not len(checked):
         yield (
