@@ -165,4 +165,6 @@ def test_a_loss_that_turns_nan_is_one_line(tmp_path):
     with training(tmp_path, "--loss=ce", "--set=optimizer.learning_rate=1e20") as process:
         errors = process.communicate()[1]
     assert process.returncode == 1
-    assert errors.startswith("error: the loss or the weights turned NaN or infinite in epoch 0")
+    devices, error = errors.splitlines()
+    assert devices.startswith("train: on the CPU")
+    assert error.startswith("error: the loss or the weights turned NaN or infinite in epoch 0")
