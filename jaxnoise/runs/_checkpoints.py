@@ -17,6 +17,13 @@ KEPT = 2  # The older one stands in if the newer is damaged.
 _ORBAX = threading.Lock()  # A sweep's threads take turns, since Orbax keeps global state.
 
 
+class _Uncopied(np.ndarray):
+    """Orbax copies each array in case it changes during a save. Ours cannot, and some are huge."""
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return np.asarray(self)
+
+
 def _checkpointer() -> Any:
     import orbax.checkpoint as ocp
 
@@ -32,7 +39,7 @@ def _checkpointer() -> Any:
 def _checksum(tree: Any) -> int:
     # A sum, since it must not depend on the order in which a tree's keys come back.
     leaves = jax.tree.leaves(tree)
-    return sum(zlib.crc32(np.asarray(leaf).tobytes()) for leaf in leaves) % 2**32
+    return sum(zlib.crc32(np.ravel(leaf).view(np.uint8).data) for leaf in leaves) % 2**32
 
 
 class Checkpoints:
@@ -49,7 +56,8 @@ class Checkpoints:
     def save(self, epochs_done: int, tree: dict[str, Any]) -> float:
         """Write one, drop the old ones, and give the seconds that it took."""
         checkpointer, started = _checkpointer(), time.monotonic()
-        sealed = {"state": tree, "checksum": np.array([_checksum(tree)], np.uint32)}
+        state = jax.tree.map(lambda leaf: np.asarray(leaf).view(_Uncopied), tree)
+        sealed = {"state": state, "checksum": np.array([_checksum(tree)], np.uint32)}
         try:
             self.folder.mkdir(exist_ok=True)
             self._remove_partial()

@@ -27,6 +27,8 @@ from jaxnoise.training._start import starting_weights
 # Every draw derives from (seed, purpose, epoch), so a resumed run equals an unbroken one.
 HOLDOUT, SAMPLE, PLAN, STEPS, SCAN = range(5)
 
+LOGITS_AT_ONCE = 2**21  # A scan makes several copies of them, so it goes a part at a time.
+
 Sums = dict[str, Any]
 
 
@@ -40,7 +42,7 @@ def _all_finite(tree: Any) -> jax.Array:
     return replicated(jnp.array([jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)]).all())
 
 
-_watch = jax.jit(tracker.update)
+_watch = jax.jit(tracker.update, donate_argnums=0)
 _fresh_tracker = jax.jit(tracker.init, static_argnums=(0, 1))
 
 
@@ -257,14 +259,17 @@ class Trainer:
         if len(ids) == 0:
             return carry
         size = len(self.ids if self.spec.balanced_examples is None else self._sample(0))
-        padding = (0, size + len(self.held_out) - len(ids))  # One shape, so one compilation.
-        logits = self._logits(carry.learners, self.train.inputs, ids).mean(0)
-        visit = (
-            np.pad(ids.astype(np.int32), padding, constant_values=len(self.train)),
-            np.pad(logits, (padding, (0, 0))),
-            np.pad(self.labels[ids], padding),
-        )
-        return carry._replace(tracker=_watch(carry.tracker, *visit))
+        size = min(size + len(self.held_out), math.ceil(LOGITS_AT_ONCE / self.train.num_classes))
+        for part in np.split(ids, range(size, len(ids), size)):
+            padding = (0, size - len(part))  # One shape, so one compilation.
+            logits = self._logits(carry.learners, self.train.inputs, part).mean(0)
+            visit = (
+                np.pad(part.astype(np.int32), padding, constant_values=len(self.train)),
+                np.pad(logits, (padding, (0, 0))),
+                np.pad(self.labels[part], padding),
+            )
+            carry = carry._replace(tracker=_watch(carry.tracker, *visit))
+        return carry
 
     def _scheduled(self, number: int, plans: list[Pass]) -> dict[str, float]:
         run = (number, self.spec.epochs)
