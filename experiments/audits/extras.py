@@ -75,17 +75,36 @@ def time_by_rows() -> dict[str, float]:
     """Seconds for the whole command, with start-up, a cold compilation and the report."""
     pool, true = components("mnist", 60_000)
     given = noise.corrupt(true, "symmetric", 0.2, num_classes=10, seed=0)
-    seconds = {}
-    for count in (118, 6000, 10_000, 60_000):
-        with tempfile.TemporaryDirectory() as folder:
-            inputs = np.asarray(pool.inputs)[:count]
-            np.savez(Path(folder, "train.npz"), x_train=inputs, y_train=given[:count])
-            cold = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(Path(folder, "compiled"))}
-            command = [sys.executable, "-m", "jaxnoise", "audit", "train.npz", "--out", "run"]
-            started = time.perf_counter()
-            subprocess.run(command, cwd=folder, env=cold, check=True, capture_output=True)
-            seconds[str(count)] = round(time.perf_counter() - started, 1)
-    return seconds
+    inputs = np.asarray(pool.inputs)
+    return {str(n): _run_command(inputs[:n], given[:n]) for n in (118, 6000, 10_000, 60_000)}
+
+
+def memory_by_rows(classes: int = 1000) -> dict[str, int]:
+    """Peak megabytes of the whole command on Linux, with a cloud of 64 numbers for each class."""
+    import resource  # Windows lacks it.
+
+    rng, peaks = np.random.default_rng(0), {}
+    centres = rng.standard_normal((classes, 64), np.float32)
+    for count in (100_000, 300_000):
+        true = np.arange(count) % classes
+        inputs = centres[true] + 0.7 * rng.standard_normal((count, 64), np.float32)
+        given = noise.corrupt(true, "symmetric", 0.2, num_classes=classes, seed=0)
+        _run_command(inputs, given)
+        # The peak of all child processes so far, which is why the smaller set comes first.
+        kibibytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+        peaks[str(count)] = round(kibibytes * 1024 / 1e6)
+    return peaks
+
+
+def _run_command(inputs: np.ndarray, labels: np.ndarray) -> float:
+    """Run ``jaxnoise audit`` in a new process, and give the seconds that it took."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(Path(folder, "train.npz"), x_train=inputs, y_train=labels)
+        cold = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(Path(folder, "compiled"))}
+        command = [sys.executable, "-m", "jaxnoise", "audit", "train.npz", "--out", "run"]
+        started = time.perf_counter()
+        subprocess.run(command, cwd=folder, env=cold, check=True, capture_output=True)
+        return round(time.perf_counter() - started, 1)
 
 
 def _verdicts(found: audit.Findings, wrong: np.ndarray, rows: np.ndarray) -> dict[str, Any]:

@@ -56,6 +56,14 @@ def test_a_stage_is_traced_once_whatever_the_seed_and_the_numbers():
     assert traces == ["train"]
 
 
+def test_a_scan_in_parts_shows_the_tracker_every_example_once(monkeypatch):
+    monkeypatch.setattr("jaxnoise.training._loop._trainer.LOGITS_AT_ONCE", 3 * 40)
+    inputs, labels = blobs(100)  # Two whole parts, and one that is padded.
+    run = fit((inputs, labels), loss=None, method=methods.Judged(), epochs=1)
+    np.testing.assert_array_equal(run.tracker.visits, 1)
+    np.testing.assert_allclose(run.tracker.probs, jax.nn.softmax(run.logits(inputs)), atol=1e-6)
+
+
 def test_every_example_is_visited_and_the_last_batch_is_filled():
     visits = fit(blobs(100), epochs=1).tracker.visits
     assert visits.min() == 1
