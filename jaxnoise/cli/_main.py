@@ -54,7 +54,8 @@ def main() -> None:
     warnings.filterwarnings("ignore", ".*EXIF data")  # The image is read all the same.
     warnings.showwarning, sys.unraisablehook = _show_warning, _show_unraisable
     handler = logging.StreamHandler()
-    handler.addFilter(lambda record: record.name != "absl")  # Orbax logs the errors it raises.
+    # Orbax logs the errors that it raises, and asyncio logs those of Orbax's other transfers.
+    handler.addFilter(lambda record: record.name not in ("absl", "asyncio"))
     logging.basicConfig(handlers=[handler])
     try:
         command_line.main(prog_name="jaxnoise", standalone_mode=False)

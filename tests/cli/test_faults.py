@@ -141,7 +141,10 @@ def test_a_full_disk(tmp_path, unbroken):
         train_here(tmp_path, on_epoch=stop)
     # A limit on file size fails a write as a full disk does, and needs no privileges.
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))"
-    with training(tmp_path, before=limit) as process:
+    # Only now and then does Orbax leave a second failed write unread, so here one always is.
+    unread = "import asyncio, atexit; loop = asyncio.new_event_loop(); "
+    unread += "atexit.register(lambda: loop.create_future().set_exception(ValueError('full')))"
+    with training(tmp_path, before=f"{limit}\n{unread}") as process:
         errors = process.communicate()[1]
     assert process.returncode == 1
     assert "could not write a checkpoint" in errors.splitlines()[-1]
