@@ -1,10 +1,12 @@
 """Losses that resist wrong labels.
 
 Each is a pure function ``f(logits, labels, *, <settings>, axis=-1, where=None)`` that gives one
-value per example, in float32 or wider. ``bind`` joins one to its settings and schedules.
+value per example, in float32 or wider. ``bind`` joins one to its settings and schedules. The
+exception is ``auto_dgce_update``, which has no settings and carries a small state instead.
 """
 
 from jaxnoise.losses._asymmetric import ael, agce, amse, aul, jal_ce, jal_fl
+from jaxnoise.losses._auto import auto_dgce_init, auto_dgce_update
 from jaxnoise.losses._basic import ce, fl, gce, js, mae, poly1, rce, sce, tce, truncated_gce
 from jaxnoise.losses._bind import bind
 from jaxnoise.losses._combine import logit_clip, normalize, weighted_sum
@@ -24,6 +26,8 @@ __all__ = [
     "anl_entropy_reg",
     "anl_fl",
     "aul",
+    "auto_dgce_init",
+    "auto_dgce_update",
     "bind",
     "btl",
     "ce",

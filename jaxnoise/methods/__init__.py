@@ -1,6 +1,7 @@
 """Ways of training that go beyond a loss, and the interface for writing another."""
 
 from jaxnoise._pytree import pytree
+from jaxnoise.methods._auto_dgce import AutoDGCE
 from jaxnoise.methods._complementary import Complementary
 from jaxnoise.methods._crossfit import CrossFit
 from jaxnoise.methods._dividemix import DivideMix
@@ -22,6 +23,7 @@ __all__ = [
     "GJS",
     "NLNL",
     "SAT",
+    "AutoDGCE",
     "Batch",
     "CoTeaching",
     "Complementary",

@@ -7,6 +7,7 @@ from jaxnoise import losses
 from jaxnoise._errors import InputError, lookup, unknown
 from jaxnoise.losses import Loss
 from jaxnoise.losses._internal import kind_of
+from jaxnoise.methods._auto_dgce import AutoDGCE
 from jaxnoise.methods._complementary import Complementary
 from jaxnoise.methods._crossfit import CrossFit
 from jaxnoise.methods._dividemix import DivideMix
@@ -24,6 +25,7 @@ from jaxnoise.methods._small_loss import CoTeaching, JoCoR
 
 METHODS: dict[str, Any] = {
     "plain": Plain,
+    "auto_dgce": AutoDGCE,
     "mixup": Mixup,
     "elr": ELR,
     "gjs": GJS,
