@@ -46,7 +46,38 @@ def fashion_cells() -> dict[str, Cell]:
     return cells | {row: in_form(cell(), row) for row in FORMS}
 
 
-MNIST = lines("mnist", "CE", "GCE", "SCE", "NCE+RCE", "DGCE")
+def mnist_table() -> Table:
+    cells = {
+        "sym60": lines("mnist", *MNIST_RIVALS, "DGCE"),
+        "sym80": lines("mnist", *MNIST_RIVALS, "DGCE", column="sym80"),
+        "asym40": lines("mnist", "CE", "NCE+RCE", column="asym40"),
+    }
+    for column in ("sym60", "asym40"):
+        plain = cells[column]["CE"]
+        cells[column]["auto_dgce"] = dataclasses.replace(plain, loss=None, method="auto_dgce")
+    entries = (Entry(row, name, cell) for name in cells for row, cell in cells[name].items())
+    return Table(tuple(entries))
+
+
+def backdoor_changes() -> dict[str, Cell]:
+    """The reduced backdoor run, moved towards the paper's protocol in one way or in two."""
+    fewer = {"backdoor": "local:0.002"}
+    settings = BACKDOOR["CE"].settings | {"transform.crop_padding": 4, "transform.flip": True}
+    augmented = {"settings": settings, "variant": "crop"}
+    changes: dict[str, dict[str, Any]] = {
+        "0.2% poisoned": fewer,
+        "crop and flip": augmented,
+        "40 epochs": {"epochs": 40, "variant": "long"},
+        "0.2% poisoned with crop and flip": fewer | augmented,
+    }
+    return {
+        f"{row} ({name})": dataclasses.replace(BACKDOOR[row], **change)
+        for name, change in changes.items()
+        for row in ("CE", "DGCE")
+    }
+
+
+MNIST_RIVALS = ("CE", "GCE", "SCE", "NCE+RCE")
 FIGURE_1 = small_cifar10(10_000, 60, noise="symmetric_inclusive:0.6")
 CIFAR_10N = small_cifar10(20_000, 20, labels="worst")
 BACKDOOR = small_cifar10(20_000, 20, target=7, backdoor="local:0.005")
@@ -57,8 +88,8 @@ EXPERIMENTS = (
         "DGCE on MNIST",
         "q from 0.6 to 1.5 at 60% symmetric noise, under Ma et al.'s full protocol. No value is "
         "published. The other rows are `apl-table2`'s, which runs them.",
-        (Table(tuple(Entry(row, "sym60", cell) for row, cell in MNIST.items())),),
-        borrowed_rows=("CE", "GCE", "SCE", "NCE+RCE"),
+        (mnist_table(),),
+        borrowed_rows=MNIST_RIVALS,
     ),
     Experiment(
         "reduced-figure1",
@@ -89,6 +120,14 @@ EXPERIMENTS = (
             "the paper's 0.2%, and the network is smaller and sees no crops or flips. We have not "
             "separated these causes.",
         },
+    ),
+    Experiment(
+        "reduced-backdoor-causes",
+        "Reduced: what stops the backdoor",
+        "The run above differs from the paper's in its poisoned share, its augmentation and its "
+        "length. These rows change each of them.",
+        (table_of(backdoor_changes(), ("local-accuracy", "local-success")),),
+        compare=False,
     ),
     Experiment(
         "methods-fashion",
