@@ -14,12 +14,14 @@ import numpy as np
 import jaxnoise
 from experiments.benchmarks.baseline import BATCH_SIZE, VARIANTS, Baseline, one_on_each_core
 from experiments.benchmarks.memory import peak_bytes
-from jaxnoise import data, models, schedules
+from jaxnoise import data, methods, models, schedules
+from jaxnoise.methods import Method
 
 SHAPES = {"cnn4": (28, 28, 1), "resnet18": (32, 32, 3), "mlp": (64,)}
 CPU_EPOCH_STEPS = {"cnn4": 200, "resnet18": 8}
 CIFAR_EXAMPLES = 50_000
 SWEEP_EPOCHS = 2
+DGCE = methods.bind("plain", "dgce")
 
 
 def on_cpu() -> bool:
@@ -32,11 +34,11 @@ def random_data(model: str, examples: int) -> tuple[np.ndarray, np.ndarray]:
     return inputs / np.float32(255) if model == "mlp" else inputs, np.arange(examples) % 10
 
 
-def recipe(model: str, epochs: int, loss: str = "dgce") -> dict[str, Any]:
+def recipe(model: str, epochs: int, method: Method = DGCE) -> dict[str, Any]:
     warnings.simplefilter("ignore", jaxnoise.DataWarning)  # The labels are random.
     images = model != "mlp"
     return {
-        "loss": loss,
+        "method": method,
         "optimizer": jaxnoise.Optimizer("sgd", schedules.cosine(0.01, 0.0), weight_decay=1e-4),
         "transform": data.Transform(mean=0.5, std=0.25, crop_padding=4 * images, flip=images),
         "epochs": epochs,
@@ -45,13 +47,15 @@ def recipe(model: str, epochs: int, loss: str = "dgce") -> dict[str, Any]:
     }
 
 
-def fit(model: str, examples: int, epochs: int, loss: str = "dgce", **options: Any) -> list[float]:
+def fit(
+    model: str, examples: int, epochs: int, method: Method = DGCE, **options: Any
+) -> list[float]:
     """Each epoch's seconds, with shuffling, cropping, flipping and the per-example record."""
     run = jaxnoise.fit(
         models.build(model, 10),
         random_data(model, examples),
         devices=None if on_cpu() else jax.devices()[:1],  # As many as PyTorch gets.
-        **recipe(model, epochs, loss),
+        **recipe(model, epochs, method),
         **options,
     )
     return [record["seconds"] for record in run.history]
@@ -114,25 +118,27 @@ def beside_pytorch(model: str, repeats: int) -> dict[str, Any]:
 
 
 def losses(repeats: int) -> dict[str, Any]:
-    """DGCE's cost over CE's, from many short pairs of runs, so that the machine's drift cancels.
+    """The cost of DGCE and ``auto_dgce`` over CE's, from many short turns, so that drift cancels.
 
     The MLP's step is so short that the loss's own microseconds show.
     """
-    figures = {}
+    rivals = {"ce": methods.Plain(), "dgce": DGCE, "auto_dgce": methods.AutoDGCE()}
+    figures: dict[str, Any] = {}
     for model, steps in (("cnn4", 4 if on_cpu() else 400), ("mlp", 100)):
-        pairs = []
+        turns: dict[str, list[float]] = {name: [] for name in rivals}
         for turn in range(12 * repeats):
-            order = sorted(("ce", "dgce"), reverse=turn % 2 == 1)
-            seconds = {loss: fit(model, steps * BATCH_SIZE, 2, loss)[1] for loss in order}
-            pairs.append((seconds["ce"], seconds["dgce"]))
-        ce, dgce = 1e6 * np.array(pairs).T / steps
-        extra = 100 * np.log(dgce / ce)
-        figures[model] = {
-            "ce_microseconds": round(np.median(ce)),
-            "extra_microseconds": round(np.median(dgce - ce)),
-            "extra_percent": round(extra.mean(), 1),
-            "standard_error": round(extra.std(ddof=1) / np.sqrt(len(extra)), 1),
-        }
+            for name in np.roll(list(rivals), turn):
+                seconds = fit(model, steps * BATCH_SIZE, 2, rivals[name])[1]
+                turns[name].append(1e6 * seconds / steps)
+        ce = np.array(turns.pop("ce"))
+        figures[model] = {"ce_microseconds": round(np.median(ce))}
+        for name, microseconds in turns.items():
+            extra = 100 * np.log(microseconds / ce)
+            figures[model][name] = {
+                "extra_microseconds": round(np.median(microseconds - ce)),
+                "extra_percent": round(extra.mean(), 1),
+                "standard_error": round(extra.std(ddof=1) / np.sqrt(len(extra)), 1),
+            }
     return figures
 
 

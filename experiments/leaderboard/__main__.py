@@ -6,6 +6,7 @@ python -m experiments.leaderboard ce method-elr --seeds 1
 
 import functools
 import tempfile
+import warnings
 from pathlib import Path
 
 import click
@@ -15,7 +16,7 @@ from experiments.leaderboard import _board
 from experiments.leaderboard._columns import Columns, Sizes
 from experiments.leaderboard._rows import ROWS, Row
 from experiments.papers._datasets import make_tiny
-from jaxnoise import InputError, TrainingError
+from jaxnoise import DataWarning, InputError, TrainingError
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -36,6 +37,7 @@ def main(
     if tiny:
         columns = Columns(str(make_tiny("cifar10", scratch)), Sizes(256, 100, 100), encoder=None)
         results, epochs = scratch, 2
+    warnings.simplefilter("ignore", DataWarning)  # Some losses lose classes, as the scores show.
     problem = functools.cache(columns.problem)
 
     def run(row: Row, job: _board.Job) -> _board.Record:

@@ -1,7 +1,7 @@
 """The data sets' sizes, so that costs are known without the data, and made-up stand-ins."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,9 +46,8 @@ def make_tiny(dataset: str, folder: Path) -> Path:
         return _as_webvision(folder / dataset, (x_train, y_train), (x_test, y_test))
     worst = np.where(rng.random(TINY_EXAMPLES) < 0.4, rng.permutation(y_train), y_train)
     path = folder / f"{dataset}.npz"
-    np.savez(
-        path, x_train=x_train, y_train=y_train, y_train_worst=worst, x_test=x_test, y_test=y_test
-    )
+    human: dict[str, Any] = {"y_train_worst": worst, "y_train_aggregate": y_train}
+    np.savez(path, x_train=x_train, y_train=y_train, x_test=x_test, y_test=y_test, **human)
     return path
 
 

@@ -47,7 +47,7 @@ def auto_dgce_init(num_classes: int, total_steps: int) -> AutoDGCEState:
         total_steps: How many times the run will call ``auto_dgce_update``.
 
     Returns:
-        A small tree of arrays, to carry and to save beside the optimizer's. Its ``q`` can be logged.
+        A small tree of arrays, to carry and save beside the optimizer's. You can log its ``q``.
 
     Examples:
         >>> print(auto_dgce_init(num_classes=10, total_steps=1000).q)

@@ -88,6 +88,11 @@ def _starting_point(loss: LossLike) -> tuple[str, Callable[..., jax.Array], dict
     if isinstance(loss, Loss):
         return kind_of(loss), loss._program.function, loss.settings
     if isinstance(loss, str):
+        if loss == "auto_dgce":
+            raise InputError(
+                "auto_dgce carries a state from step to step, so it is a method and not a loss: "
+                "give --method auto_dgce, or call losses.auto_dgce_update in your own step"
+            )
         entry = lookup("loss", loss, BINDABLE)
         return loss, entry.function, dict(entry.defaults)
     if not callable(loss):

@@ -34,6 +34,7 @@ METHODS = {
     "nlnl": (NLNL_PLAN | {"fresh": True}, 3),
     "m_correction": ({}, 2),
     "complementary": ({}, 2),
+    "auto_dgce": ({}, 1),
 }
 TABLE_6 = list(METHODS)[:8]
 SELECTING = ("coteaching", "jocor", "dividemix", "nlnl")
