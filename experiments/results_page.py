@@ -1,4 +1,4 @@
-"""Write docs/results.md and its figures from the result files.
+"""Write docs/results.md, its figures and docs/leaderboard.md from the result files.
 
 python -m experiments.results_page
 """
@@ -7,6 +7,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 
+from experiments.leaderboard import _page as leaderboard
 from experiments.papers import _figures
 from experiments.papers._catalogue import EXPERIMENTS, SECTIONS
 from experiments.papers._datasets import DATASETS
@@ -16,14 +17,16 @@ from experiments.papers._tables import NOT_RUN, agreement, duration, markdown, p
 from experiments.papers._verdicts import Duel, duels
 
 PAGE = ROOT / "docs" / "results.md"
+LEADERBOARD = ROOT / "docs" / "leaderboard.md"
 
 HEAD = """\
 # Results
 
 <!-- Written by `python -m experiments.results_page` from experiments/results/. Do not edit. -->
 
-This page sets our runs of the losses and methods beside the published ones. The audit's figures are
-on [its own page](audit.md)."""
+This page sets our runs of the losses and methods beside the published ones. The
+[leaderboard](leaderboard.md) ranks them all on one small task, and the [audit](audit.md) has its
+own figures."""
 
 LEGEND = """\
 A *cell* is one training run of a table. A *reduced* protocol is smaller than any paper's, so its
@@ -79,28 +82,27 @@ def _overview(results: Results) -> Iterator[str]:
         for entry in entries.values()
         if entry.published and (ours := results.measure(entry))
     ]
-    yield "## What was run"
+    yield "## What was run, and what it means"
     text = f"We have run **{len(verdicts)} of the {len(entries)}** published values"
     if verdicts:
         text += f", and our figures agree with {verdicts.count(True)} of them"
-    yield f"{text}."
+    yield _wrap(f"{text}. Most of the others need a GPU.")
     rows = [row for found in EXPERIMENTS.values() if (row := _extent(found, results))]
-    yield markdown([["Experiment", "Data", "Protocol", "Cells run", "Seeds", "Hardware"], *rows])
+    yield markdown([["Experiment", "Protocol", "Cells run", "Seeds", "What it shows"], *rows])
 
 
 def _extent(experiment: Experiment, results: Results) -> list[str] | None:
-    """How much of an experiment was run, if any."""
+    """How much of an experiment was run, if any, and what it shows."""
     cells = {entry.cell.name: entry for entry in experiment.entries()}
     done = [(entry.cell, ours) for entry in cells.values() if (ours := results.measure(entry))]
     if not done:
         return None
     anchor = re.sub(r"[^\w -]", "", experiment.title.lower()).replace(" ", "-")
     columns = (
-        {DATASETS[cell.dataset].title for cell, _ in done},
-        {"reduced" if cell.reduced else "full" for cell, _ in done},
+        {f"{DATASETS[c.dataset].title}, {'reduced' if c.reduced else 'full'}" for c, _ in done},
         {f"{len(done)} of {len(cells)}"},
         {str(ours.seeds) for _, ours in done},
-        {ours.hardware for _, ours in done},
+        {experiment.finding},
     )
     return [f"[`{experiment.name}`](#{anchor})", *(" or ".join(sorted(cell)) for cell in columns)]
 
@@ -213,6 +215,7 @@ def main() -> None:
     for experiment in EXPERIMENTS.values():
         _figures.draw(experiment, results)
     PAGE.write_text(page(results), encoding="utf-8")
+    LEADERBOARD.write_text(leaderboard.page(), encoding="utf-8")
 
 
 if __name__ == "__main__":

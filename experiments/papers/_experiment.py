@@ -135,6 +135,7 @@ class Experiment:
         drawing: Fills a matplotlib figure, if it needs no training.
         borrowed_rows: Rows shown for comparison, which another experiment runs.
         compare: Whether the tables count in the summary of where DGCE wins and loses.
+        finding: What our runs show, in a sentence or two for the top of the results page.
         notes: What we found about an entry, such as the cause of a miss, by its label.
     """
 
@@ -146,6 +147,7 @@ class Experiment:
     drawing: Callable[[Any], None] | None = None
     borrowed_rows: tuple[str, ...] = ()
     compare: bool = True
+    finding: str = ""
     notes: Mapping[str, str] = field(default_factory=dict)
 
     def entries(self) -> Iterator[Entry]:

@@ -50,7 +50,7 @@ def test_every_candidate_can_be_built_and_no_row_has_over_four():
 
 
 def test_held_out_rows_are_apart_and_as_noisy_as_the_others(tmp_path):
-    columns = Columns(str(make_tiny("cifar10", tmp_path)), Sizes(100, 200, 50), encoder=None)
+    columns = Columns(str(make_tiny("cifar10", tmp_path)), Sizes(100, 150, 50), encoder=None)
     for column, rate in [("clean", 0), ("sym80", 0.8), ("worst", 0.36), ("long tail", 0)]:
         train, held_out, _ = columns.problem(column, seed=0)
         assert len(train) == 100

@@ -38,6 +38,7 @@ def test_the_committed_page_is_current():
     text = results_page.PAGE.read_text(encoding="utf-8")
 
     assert text == results_page.page(Results()), "run python -m experiments.results_page"
+    assert results_page.LEADERBOARD.read_text(encoding="utf-8") == results_page.leaderboard.page()
     for figure in re.findall(r"\]\((figures/[^)]+)\)", text):
         assert (results_page.PAGE.parent / figure).is_file()
 
@@ -56,7 +57,7 @@ def test_ours_stands_beside_the_published_value(results):
     assert "| DGCE | sym60 | 55.00 ± 1.00 | 54.89 ± 0.20 | yes (+0.11) | 3 | 10 min | GPU |" in text
     assert "| GCE | sym60 | 57.00 | 49.91 ± 0.25 | no (+7.09) | 1 |" in text
     assert "our figures agree with 1 of them" in text
-    assert "(#table-2-losses-on-cifar-100) | CIFAR-100 | full | 2 of 96 | 1 or 3 | GPU |" in text
+    assert "(#table-2-losses-on-cifar-100) | CIFAR-100, full | 2 of 96 | 1 or 3 |" in text
     assert "[`dgce-table1`]" not in text
     assert "| `dgce-table2`, CIFAR-100 | DGCE | none | sym60 -2.00 (GCE) |" in text
     assert "GCE, DGCE at sym20, sym40, sym80," in " ".join(text.split())
