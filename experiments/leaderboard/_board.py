@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from sklearn.metrics import balanced_accuracy_score
 
 import jaxnoise
 from experiments.leaderboard._columns import COLUMNS, Problem
@@ -46,12 +47,14 @@ def train(row: Row, job: Job, problem: Problem, epochs: int = EPOCHS) -> Record:
         progress=False,
     )
     held_out, test = problem.held_out, problem.test
-    right = run.logits(test.inputs).argmax(1) == test.labels
     figures = {
         "held_out": np.mean(run.logits(held_out.inputs).argmax(1) == held_out.labels),
-        "test": np.mean([right[test.labels == k].mean() for k in np.unique(test.labels)]),
+        "test": balanced_accuracy_score(test.labels, run.predict(test.inputs)),
         "wrong_labels_fitted": run.history[-1].get("wrong_label_accuracy"),
     }
+    if job.column == "long tail":
+        corrected = run.predict(test.inputs, prior="balanced")
+        figures["corrected"] = balanced_accuracy_score(test.labels, corrected)
     percent = {k: None if v is None else round(100 * float(v), 2) for k, v in figures.items()}
     return job.as_record() | percent | {"seconds": round(run.result["seconds"], 1)}
 

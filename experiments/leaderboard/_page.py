@@ -33,6 +33,7 @@ others are [losses](losses.md).
 | inst40 | About 40% are moved to a class that the image's pixels decide. |
 | aggregate, worst | People's, from CIFAR-10N (Wei et al., 2022): the majority of three crowd workers, which is 9% wrong, and the worst of the three, which is 40% wrong. |
 | long tail | The original ones, but the classes have from 4,030 examples down to 40. |
+| corrected | The long tail's models again, predicting with [`prior="balanced"`](training.md#predicting). Some methods train that way and gain nothing. This column is not part of the mean. |
 
 ## How it is run
 
@@ -57,9 +58,8 @@ command share out the rows, and every run is a line in `experiments/results/lead
   keeps a fifth of the rows back to pick its epoch. `crossfit` and `judged` add Gaussian noise to
   their inputs, as they do by default. GJS, DivideMix and the starred complementary losses compare
   augmented views of an image, so they are left out.
-- **Rare classes.** `auto_dgce`, `crossfit` and `judged` treat all classes as equally likely, which
-  the long tail's score rewards. The other rows learn the classes' shares as they find them, and are
-  tested without [the correction for that](training.md#predicting).
+- **Our own rows had more tuning.** `auto_dgce`, `crossfit` and `judged` were developed on cases like
+  these, with true labels to judge by, and the papers' rows were developed for other networks.
 """  # noqa: E501 (A table's row cannot be wrapped.)
 
 
@@ -68,10 +68,13 @@ def page(folder: Path = FOLDER) -> str:
     done = [(runs, means) for runs in every if (means := runs.means())]
     done.sort(key=lambda pair: -sum(pair[1].values()))
     best = {column: max(means[column] for _, means in done) for column in COLUMNS}
-    rows = [["Row", "Mean", *COLUMNS, "Chosen settings"]]
+    corrected = {runs: runs.values("long tail", "corrected") for runs, _ in done}
+    best_corrected = max(corrected.values(), key=statistics.fmean)
+    rows = [["Row", "Mean", *COLUMNS, "corrected", "Chosen settings"]]
     for runs, means in done:
         name = f"_{runs.row.name}_" if runs.row.is_method else runs.row.name
         cells = [_cell(runs.values(column), means[column] == best[column]) for column in COLUMNS]
+        cells.append(_cell(corrected[runs], corrected[runs] is best_corrected))
         settings = {"rate": runs.chosen.learning_rate, **runs.chosen.settings}
         chosen = ", ".join(f"{key} {_setting(value)}" for key, value in settings.items())
         rows.append([name, f"{statistics.fmean(means.values()):.1f}", *cells, chosen])
