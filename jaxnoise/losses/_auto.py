@@ -11,19 +11,22 @@ from jaxnoise._errors import InputError
 from jaxnoise._ranges import COUNT, Range, whole
 from jaxnoise.losses._inputs import LossInputs
 
-# Once learning has levelled off, q is CLEAN_Q + Q_PER_NOISE times the noise, up to HIGHEST_Q.
-CLEAN_Q, Q_PER_NOISE, HIGHEST_Q = 0.7, 3.0, 3.0
+# Once learning has levelled off, q is CLEAN_Q + Q_PER_NOISE times the noise.
+CLEAN_Q, Q_PER_NOISE = 0.7, 3.5
 # q rises while the earlier fit goes from the first to the second of these shares of the recent one.
 STILL_LEARNING, LEVELLED_OFF = 0.65, 0.9
 # A fit this close to chance may be luck, and must not count as having levelled off.
 LUCK = 0.01
-SHORTEST_RISE = 0.03  # As a share of the run.
+SHORTEST_RISE, FEWEST_RISING_STEPS = 0.03, 20  # The first is a share of the run.
 # At step t an average moves by about this over t, so neither depends on the length of the run.
 RECENT, EARLIER = 8, 2
 # The noise is measured where the network is sure, since elsewhere it may be the one that is wrong.
 SURENESS_POWER = 4
-WINDOW = 100  # How many examples of a class its usual weight is measured on.
-HEAVIEST_CLASS = 50.0  # Or one example of a very rare class would throw the weights far off.
+# A class is being lost if it is predicted for less than this share of as many examples as bear it.
+NEGLECTED = 1 / 3
+CLASS_WINDOW, WEIGHT_WINDOW = 30, 500  # In examples: of one class, and of all.
+# No class counts as rarer than this times the average, or one that never occurs could be predicted.
+RAREST = 0.02
 TINY = 1e-30
 
 
@@ -35,8 +38,26 @@ class AutoDGCEState(NamedTuple):
     step: jax.Array
     total_steps: jax.Array
     labels_seen: jax.Array  # [K]
-    window: jax.Array  # [2, K]: each label's recent examples, and the sum of their p**q.
+    recent: jax.Array  # [2, K]: how often each class was lately given, and predicted.
+    weights: jax.Array  # [2]: recent examples, and the sum of their weights.
     fits: jax.Array  # [3, 2]: examples, and those predicted as labelled: earlier, recent, sure.
+
+    @property
+    def log_prior(self) -> jax.Array:
+        """The log of each class's share, which the network learns to leave out of its logits."""
+        counts = jnp.maximum(self.labels_seen, RAREST * self.labels_seen.mean(-1, keepdims=True))
+        return jnp.log(counts / counts.sum(-1, keepdims=True))
+
+
+class _Sums(NamedTuple):
+    """What the state learns from one batch."""
+
+    given: jax.Array  # [K]
+    predicted: jax.Array  # [K]
+    agreed: jax.Array  # [K]
+    weight: jax.Array
+    sure: jax.Array  # The examples, each counted by how sure the network is of it.
+    sure_agreed: jax.Array
 
 
 def auto_dgce_init(num_classes: int, total_steps: int) -> AutoDGCEState:
@@ -60,7 +81,8 @@ def auto_dgce_init(num_classes: int, total_steps: int) -> AutoDGCEState:
         step=jnp.zeros((), jnp.int32),
         total_steps=jnp.array(whole("total_steps", total_steps, COUNT), jnp.float32),
         labels_seen=jnp.ones(classes, jnp.float32),
-        window=jnp.zeros((2, classes), jnp.float32),
+        recent=jnp.zeros((2, classes), jnp.float32),
+        weights=jnp.zeros(2, jnp.float32),
         fits=jnp.zeros((3, 2), jnp.float32),
     )
 
@@ -74,11 +96,12 @@ def auto_dgce_update(
 ) -> tuple[jax.Array, AutoDGCEState]:
     """DGCE with nothing to tune: each example's loss, and the state for the next step.
 
-    As in GCE, an example's gradient is cross entropy's times ``p_y**q``. Here q stays near 0 until
-    the network stops getting better at predicting the labels. It then rises to a value that grows
-    with the share of labels that the network confidently disagrees with. The weights are rescaled
-    so that every class gets the same total, and so the trained model treats all classes as equally
-    likely.
+    An example's gradient is cross entropy's, weighted by ``(p_y / p_max)**q``: the probability of
+    its label over that of the likeliest class. q stays near 0 until the network stops getting
+    better at predicting the labels. It then rises to a value that grows with the share of labels
+    that the network confidently disagrees with. A class that is hardly ever predicted gets a lower
+    q, so that it is not lost. The trained model treats all classes as equally likely; add
+    ``state.log_prior`` to its logits to make them as common as in training.
 
     Args:
         state: From ``auto_dgce_init`` or from the last call. Call once for each training batch.
@@ -107,54 +130,56 @@ def auto_dgce_update(
             f"{' x '.join(map(str, state.labels_seen.shape))}; make it with "
             f"auto_dgce_init({batch.num_classes}, total_steps), and give each device one copy"
         )
-    log_p = batch.log_p()
-    fixed_log_p = jax.lax.stop_gradient(log_p)
+    log_p = jax.nn.log_softmax(batch.logits + state.log_prior)
+    log_p_y = batch.at_label(log_p)
+    given, predicted = state.recent
+    q = state.q * jnp.minimum(predicted / (NEGLECTED * given + TINY), 1)
+    # Plain p_y**q would let the class that the network is surest of take nearly all the weight.
     # The floor keeps a class that is ruled out from giving 0 * infinity at q = 0.
-    belief = jnp.exp(state.q * jnp.maximum(batch.at_label(fixed_log_p), -1 / TINY))
-    sums = _sums_by_label(batch, fixed_log_p, belief)
+    log_ratio = jnp.maximum(log_p_y - log_p.max(-1, keepdims=True), -1 / TINY)
+    weight = jax.lax.stop_gradient(jnp.exp((q if batch.soft else q[batch.labels]) * log_ratio))
+    sums = jax.lax.stop_gradient(_sums_of(batch, log_p, weight))
     state = _advance(state, sums if axis_name is None else jax.lax.psum(sums, axis_name))
-    examples, beliefs = state.window
-    scale = _class_weights(state.labels_seen) * (examples + TINY) / (beliefs + TINY)
-    weight = belief * (scale if batch.soft else scale[batch.labels])
-    return batch.finish(-weight * batch.at_label(log_p)), state
+    # Weights that average 1 keep a high q from starving plain SGD of gradient.
+    examples, total_weight = state.weights + TINY
+    return batch.finish(-weight * (examples / total_weight) * log_p_y), state
 
 
-def _sums_by_label(batch: LossInputs, log_p: jax.Array, belief: jax.Array) -> jax.Array:
-    """``[5, K]``: examples, ``p**q``, agreements, sureness, and the agreements' sureness."""
+def _sums_of(batch: LossInputs, log_p: jax.Array, weight: jax.Array) -> _Sums:
     top = log_p.max(-1, keepdims=True)
-    # A tie is no agreement, or a head that starts at zero would seem to fit every label.
-    agrees = (batch.at_label(log_p) == top) & ((log_p == top).sum(-1, keepdims=True) == 1)
-    sure = jnp.exp(SURENESS_POWER * top)
-    figures = jnp.stack(jnp.broadcast_arrays(1.0, belief, agrees, sure, sure * agrees))
-    # One step that overflows, as happens in half precision, must not spoil the state for good.
-    counted = jnp.isfinite(top) if batch.kept is None else jnp.isfinite(top) & batch.kept[..., None]
-    shares = batch.labels if batch.soft else batch.labels == jnp.arange(batch.num_classes)
-    sums = jnp.where(counted, figures * shares, 0).reshape(5, -1, batch.num_classes).sum(1)
-    return jax.lax.stop_gradient(sums).astype(jnp.float32)
+    # A bad label, or a step that overflows in half precision, must not spoil the state for good.
+    counted = jnp.isfinite(batch.finish(jnp.broadcast_to(top, batch.labels.shape)))
+    counted = (counted if batch.kept is None else counted & batch.kept)[..., None]
+    given = batch.labels if batch.soft else batch.labels == jnp.arange(batch.num_classes)
+    # A tie predicts nothing, or a head that starts at zero would seem to fit every label.
+    predicted = (log_p == top) & ((log_p == top).sum(-1, keepdims=True) == 1)
+    sure, agreed = jnp.exp(SURENESS_POWER * top), given * predicted
+    figures = jnp.stack([given, predicted, agreed, given * weight, given * sure, agreed * sure])
+    sums = jnp.where(counted, figures, 0).reshape(6, -1, batch.num_classes).sum(1)
+    sums = sums.astype(jnp.float32)
+    return _Sums(*sums[:3], *sums[3:].sum(1))
 
 
-def _class_weights(labels_seen: jax.Array) -> jax.Array:
-    return jnp.minimum(labels_seen.mean() / labels_seen, HEAVIEST_CLASS)
-
-
-def _advance(state: AutoDGCEState, sums: jax.Array) -> AutoDGCEState:
-    step, classes = state.step + 1, len(state.labels_seen)
-    labels_seen = state.labels_seen + sums[0]
-    window = state.window * jnp.exp(-sums[0] / WINDOW) + sums[:2]
+def _advance(state: AutoDGCEState, sums: _Sums) -> AutoDGCEState:
+    step, classes, examples = state.step + 1, len(state.labels_seen), sums.given.sum()
+    labels_seen = state.labels_seen + sums.given
+    recent = state.recent * jnp.exp(-sums.given / CLASS_WINDOW) + jnp.stack(sums[:2])
+    weights = state.weights * jnp.exp(-examples / WEIGHT_WINDOW)
+    weights += jnp.stack([examples, sums.weight])
 
     # With every class weighted alike, guessing agrees with one label in K, however rare some are.
-    examples, _, agreed, sure, sure_agreed = (sums / labels_seen * labels_seen.mean()).sum(1)
-    now = jnp.array([[examples, agreed], [examples, agreed], [sure, sure_agreed]])
+    balanced = jnp.stack([sums.given, sums.agreed]) / labels_seen * labels_seen.mean()
+    now = jnp.stack([balanced.sum(1), balanced.sum(1), jnp.stack([sums.sure, sums.sure_agreed])])
     pace = jnp.array([[EARLIER], [RECENT], [RECENT]], jnp.float32)
     fits = state.fits + (now - state.fits) * pace / (step + pace - 1)
     agreement = fits[:, 1] / (fits[:, 0] + TINY)
     earlier_fit, recent_fit, sure_fit = jnp.clip((agreement * classes - 1) / (classes - 1), 0, 1)
 
-    levelled = (earlier_fit / (recent_fit + LUCK) - STILL_LEARNING) / (
-        LEVELLED_OFF - STILL_LEARNING
-    )
-    progress = step / state.total_steps
+    flatness = earlier_fit / (recent_fit + LUCK)
+    wanted = (flatness - STILL_LEARNING) / (LEVELLED_OFF - STILL_LEARNING)
+    fastest = 1 / jnp.maximum(SHORTEST_RISE * state.total_steps, FEWEST_RISING_STEPS)
     # The rise is never undone: memorising wrong labels would look like learning again.
-    rise = jnp.clip(jnp.clip(levelled, progress, progress / SHORTEST_RISE), state.rise, 1)
-    q = rise * jnp.minimum(CLEAN_Q + Q_PER_NOISE * (1 - sure_fit), HIGHEST_Q)
-    return AutoDGCEState(q, rise, step, state.total_steps, labels_seen, window, fits)
+    rise = jnp.clip(wanted, state.rise, state.rise + fastest)
+    rise = jnp.minimum(jnp.maximum(rise, step / state.total_steps), 1)
+    q = rise * (CLEAN_Q + Q_PER_NOISE * (1 - sure_fit))
+    return AutoDGCEState(q, rise, step, state.total_steps, labels_seen, recent, weights, fits)

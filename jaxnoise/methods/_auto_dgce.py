@@ -7,7 +7,6 @@ from jaxnoise import losses
 from jaxnoise._pytree import pytree
 from jaxnoise.losses._internal import AutoDGCEState
 from jaxnoise.methods._interface import Batch, Epoch, Method, Network, Pass
-from jaxnoise.methods._noise_model import log_shares
 from jaxnoise.methods._terms import Step
 
 
@@ -15,8 +14,8 @@ from jaxnoise.methods._terms import Step
 class AutoDGCE(Method):
     """DGCE that sets its own q from how well the network fits the labels.
 
-    It has no settings. Every class gets the same total weight, so the trained model treats all
-    classes as equally likely.
+    It has no settings. The class prior is added to the logits in training only (logit adjustment:
+    Menon et al., 2021), so the trained model treats all classes as equally likely.
     """
 
     def init(self, labels: jax.Array, num_classes: int) -> AutoDGCEState:
@@ -28,7 +27,7 @@ class AutoDGCE(Method):
         return state, [Pass((batches,), context=np.float32(len(batches) * epoch.total))]
 
     def log_prior(self, state: AutoDGCEState, labels: np.ndarray, num_classes: int) -> np.ndarray:
-        return log_shares(np.bincount(labels, minlength=num_classes))
+        return np.asarray(state.log_prior)
 
     def objective(
         self,
@@ -41,4 +40,4 @@ class AutoDGCE(Method):
         logits = nets[0](batch.views[0], train=True)
         state = state._replace(total_steps=batch.context)
         values, next_state = losses.auto_dgce_update(state, logits, batch.labels)
-        return values.mean(), next_state, {"q": state.q, "logits": logits}
+        return values.mean(), next_state, {"q": state.q, "logits": logits + state.log_prior}
