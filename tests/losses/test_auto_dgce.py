@@ -9,7 +9,7 @@ import pytest
 from jax.sharding import Mesh, PartitionSpec
 from scipy.special import softmax
 
-from jaxnoise import InputError, losses
+from jaxnoise import InputError, fit, losses
 
 K, B, STEPS = 4, 64, 200
 RNG = np.random.default_rng(0)
@@ -60,18 +60,44 @@ def test_it_starts_as_cross_entropy():
     assert_same(values, -np.log(softmax(LOGITS, -1)[np.arange(B), LABELS]))
 
 
-def test_the_gradient_is_equation_9_with_the_same_total_weight_for_each_class():
-    labels = np.repeat(np.arange(K), [4000, 2000, 1000, 500])
-    logits = RNG.normal(size=(len(labels), K)) - np.arange(K)
-    state = losses.auto_dgce_init(K, STEPS)._replace(q=jnp.float32(1.5))
-    p, hot = softmax(logits, -1), np.eye(K)[labels]
-    weight = (p * hot).sum(-1) ** 1.5
-    weight *= len(labels) / K / np.bincount(labels, weight)[labels]
-    expected = weight[:, None] * (p - hot)
-    np.testing.assert_allclose(gradient(state, logits, labels), expected, rtol=3e-3, atol=1e-6)
+def weighted_gradient(logits, labels, q, prior=1 / K):
+    p, hot = softmax(logits + np.log(prior), -1), np.eye(K)[labels]
+    weight = ((p * hot).sum(-1) / p.max(-1)) ** q
+    return (weight / weight.mean())[:, None] * (p - hot)
 
 
-@pytest.mark.parametrize(("noise", "q"), [(0.0, 0.7), (0.2, 1.3), (0.6, 2.5), (0.9, 3.0)])
+def test_the_gradient_is_cross_entropys_under_the_prior_with_weights_that_average_one():
+    prior = np.array([0.5, 0.3, 0.15, 0.05])
+    state = losses.auto_dgce_init(K, STEPS)
+    state = state._replace(q=jnp.float32(1.5), labels_seen=1000 * prior, recent=jnp.ones((2, K)))
+    assert_same(gradient(state, LOGITS, LABELS), weighted_gradient(LOGITS, LABELS, 1.5, prior))
+
+
+def test_a_class_that_is_hardly_predicted_gets_a_lower_q():
+    recent = jnp.array([[30.0, 30, 30, 30], [60, 10, 5, 0]])
+    state = losses.auto_dgce_init(K, STEPS)._replace(q=jnp.float32(2), recent=recent)
+    q = np.array([2, 2, 1, 0])[LABELS]
+    assert_same(gradient(state, LOGITS, LABELS), weighted_gradient(LOGITS, LABELS, q))
+
+
+def test_the_state_forgets_that_a_class_used_to_be_predicted():
+    logits, labels = run_of(0.0)
+    logits[-20:, :, 0] = -9
+    given, predicted = follow(logits, labels)[0].recent
+    assert predicted[0] < 0.01 * given[0]
+    assert (predicted[1:] > given[1:]).all()
+
+
+def test_the_weights_average_one_lately_whatever_they_were_before():
+    logits, labels = (
+        np.concatenate([a[:150], b[150:]]) for a, b in zip(run_of(0.0), run_of(0.8), strict=True)
+    )
+    examples, weight = follow(logits, labels)[0].weights
+    # The sure network agrees with 20% of the labels, and with a quarter of the random rest.
+    np.testing.assert_allclose(weight / examples, 0.4, atol=0.05)
+
+
+@pytest.mark.parametrize(("noise", "q"), [(0.0, 0.7), (0.2, 1.4), (0.6, 2.8), (1.0, 4.2)])
 def test_q_ends_at_the_documented_function_of_the_noise(noise, q):
     np.testing.assert_allclose(follow(*run_of(noise))[1][-1], q, atol=0.1)
 
@@ -87,9 +113,26 @@ def test_q_waits_for_a_network_that_is_still_learning():
     np.testing.assert_allclose(slow[-1], quick[-1], atol=0.1)
 
 
+def test_q_takes_twenty_steps_to_rise_even_if_the_fit_is_flat_from_the_start():
+    _, q = follow(*run_of(0.0))
+    np.testing.assert_allclose(q[:25], 0.7 * np.minimum(np.arange(1, 26) / 20, 1), atol=0.01)
+
+
+def test_the_rise_is_not_undone_when_the_fit_climbs_again():
+    _, q = follow(*run_of(0.0, knows=np.where(np.arange(STEPS) < 60, 0.3, 1.0)))
+    assert q[50:].min() > 0.69
+
+
+def test_always_predicting_the_common_class_does_not_count_as_a_fit():
+    labels = np.random.default_rng(2).choice(K, (STEPS, B), p=[0.7, 0.1, 0.1, 0.1])
+    state, _ = follow(np.broadcast_to(9 * np.eye(K)[0], (STEPS, B, K)), labels)
+    examples, agreed = state.fits[1]
+    np.testing.assert_allclose(agreed / examples, 1 / K, atol=0.02)
+
+
 def test_logits_that_all_tie_do_not_count_as_a_fit():
     _, q = follow(np.zeros((STEPS, B, K)), np.tile(LABELS, (STEPS, 1)))
-    np.testing.assert_allclose(q, 3 * np.arange(1, STEPS + 1) / STEPS, rtol=1e-5)
+    np.testing.assert_allclose(q, 4.2 * np.arange(1, STEPS + 1) / STEPS, rtol=1e-5)
 
 
 def test_masked_examples_change_nothing(trained):
@@ -101,12 +144,15 @@ def test_masked_examples_change_nothing(trained):
     assert not gradient(trained, logits, labels, kept)[40:].any()
 
 
-def test_a_step_that_overflows_or_is_empty_does_not_spoil_the_state(trained):
-    fresh = losses.auto_dgce_init(K, STEPS)
-    _, overflowed = update(trained, LOGITS * np.inf, LABELS)
-    _, empty = update(fresh, LOGITS, LABELS, where=np.zeros(B, bool))
-    for state in (overflowed, empty):
-        assert np.isfinite(update(state, LOGITS, LABELS)[0]).all()
+@pytest.mark.parametrize(("logit", "label"), [(np.inf, 0), (np.nan, 0), (0.0, K), (0.0, -1)])
+def test_an_overflow_or_a_bad_label_leaves_no_trace_in_the_state(trained, logit, label):
+    logits, labels = np.vstack([LOGITS, np.full(K, logit)]), np.append(LABELS, label)
+    assert_same(update(trained, logits, labels)[1], update(trained, LOGITS, LABELS)[1])
+
+
+def test_an_empty_first_step_does_not_spoil_the_state():
+    _, state = update(losses.auto_dgce_init(K, STEPS), LOGITS, LABELS, where=np.zeros(B, bool))
+    assert np.isfinite(update(state, LOGITS, LABELS)[0]).all()
 
 
 def test_a_class_that_is_ruled_out_leaves_the_gradient_finite(trained):
@@ -123,9 +169,11 @@ def test_one_hot_labels_and_further_batch_axes_give_the_same(trained):
     assert_same(folded, (values.reshape(2, -1), state))
 
 
-def test_a_very_rare_class_has_a_bounded_weight():
-    state = losses.auto_dgce_init(K, STEPS)._replace(labels_seen=jnp.array([1e6, 1e6, 1e6, 1.0]))
-    assert_same(update(state, np.zeros((1, K)), np.array([3]))[0], 50 * np.log(K))
+def test_the_prior_is_each_labels_share_with_a_floor_for_one_that_never_occurs():
+    labels = np.tile(np.repeat([0, 1, 2], [32, 16, 16]), (STEPS, 1))
+    state, _ = follow(np.zeros((STEPS, B, K)), labels)
+    counts = np.array([32, 16, 16, 0.02 * 16])
+    np.testing.assert_allclose(np.exp(state.log_prior), counts / counts.sum(), rtol=1e-3)
 
 
 def test_the_state_keeps_its_types_with_half_precision_logits():
@@ -150,6 +198,12 @@ def test_pmap_and_shard_map_give_what_one_device_gives(trained):
     mesh = Mesh(jax.devices()[:4], ("batch",))
     sharded = jax.shard_map(step, mesh=mesh, in_specs=(whole, rows, rows), out_specs=(rows, whole))
     assert_same(jax.jit(sharded)(trained, LOGITS, LABELS), (values, state))
+
+
+def test_fit_tells_it_the_length_of_the_run_and_it_keeps_every_digit_at_70_percent_noise():
+    run = fit(None, "digits", method="auto_dgce", noise="symmetric:0.7", seed=0, progress=False)
+    assert run.result["test_accuracy"] > 0.75  # Cross entropy gets about half right.
+    assert run.history[0]["q"] < 0.5 * run.history[-1]["q"]
 
 
 @pytest.mark.parametrize(

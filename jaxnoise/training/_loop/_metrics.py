@@ -65,7 +65,7 @@ def warn_of_lost_classes(predicted: np.ndarray, train: Dataset) -> None:
     # Heavy noise contradicts most labels of every class; only one that stands out is news.
     contradicted = ~never & (kept < 0.5 * size * np.mean(given == predicted))
     for classes, problem in (
-        (never, "never predicted: train for longer, or start q at 0"),
+        (never, "never predicted: train for longer, or use a lower q or another loss"),
         (contradicted, "mostly contradicted by the model: rare, mislabelled or like another"),
     ):
         if names := [repr(shown[position]) for position in np.flatnonzero(classes)]:
