@@ -184,7 +184,8 @@ def _grid(table: Table, results: Results) -> str:
     columns = dict.fromkeys(entry.column for entry in table.entries)
     rows = [["Row", *columns, "Seeds", "Time", "Hardware"]]
     for row, entries in table.rows.items():
-        measured = [results.measure(entry) for entry in entries]
+        by_column = {entry.column: results.measure(entry) for entry in entries}
+        measured = [by_column.get(column) for column in columns]
         if done := [ours for ours in measured if ours]:
             seeds = "/".join(dict.fromkeys(str(ours.seeds) for ours in done))
             time = duration(sum(ours.seconds for ours in done) / len(done))

@@ -97,10 +97,10 @@ def auto_dgce_update(
     """DGCE with nothing to tune: each example's loss, and the state for the next step.
 
     An example's gradient is cross entropy's, weighted by ``(p_y / p_max)**q``: the probability of
-    its label over that of the likeliest class. q stays near 0 until the network stops getting
-    better at predicting the labels. It then rises to a value that grows with the share of labels
-    that the network confidently disagrees with. A class that is hardly ever predicted gets a lower
-    q, so that it is not lost. The trained model treats all classes as equally likely; add
+    its label over that of the likeliest class. q rises from 0: slowly while the network is still
+    getting better at predicting the labels, and then quickly. It ends the higher, the more labels
+    the network confidently disagrees with. A class that is hardly ever predicted gets a lower q, so
+    that it is not lost. The trained model treats all classes as equally likely; add
     ``state.log_prior`` to its logits to make them as common as in training.
 
     Args:

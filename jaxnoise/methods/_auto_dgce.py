@@ -1,6 +1,7 @@
 """``losses.auto_dgce_update`` as a method, for the trainer."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxnoise import losses
@@ -27,7 +28,9 @@ class AutoDGCE(Method):
         return state, [Pass((batches,), context=np.float32(len(batches) * epoch.total))]
 
     def log_prior(self, state: AutoDGCEState, labels: np.ndarray, num_classes: int) -> np.ndarray:
-        return np.asarray(state.log_prior)
+        # The state's own counts are of a sample, if the run drew one to balance the classes.
+        counts = jnp.bincount(labels, length=num_classes)
+        return np.asarray(state._replace(labels_seen=counts).log_prior)
 
     def objective(
         self,

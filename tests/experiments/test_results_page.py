@@ -10,6 +10,7 @@ from experiments.papers import _figures
 from experiments.papers._catalogue import EXPERIMENTS, SECTIONS
 from experiments.papers._results import RESULTS, Results
 from experiments.papers._runner import choose
+from experiments.papers._tables import NOT_RUN
 from experiments.papers._verdicts import duels
 
 
@@ -61,6 +62,15 @@ def test_ours_stands_beside_the_published_value(results):
     assert "[`dgce-table1`]" not in text
     assert "| `dgce-table2`, CIFAR-100 | DGCE | none | sym60 -2.00 (GCE) |" in text
     assert "GCE, DGCE at sym20, sym40, sym80," in " ".join(text.split())
+
+
+def test_a_row_that_skips_a_column_keeps_its_values_under_their_headings(results):
+    record(results, "mnist-dgce", "auto_dgce/asym40", 0.5)
+
+    text = results_page.page(results)
+
+    assert "| Row | sym60 | sym80 | asym40 | Seeds |" in text
+    assert f"| auto_dgce | {NOT_RUN} | {NOT_RUN} | 50.00 | 1 |" in text
 
 
 def test_a_note_on_a_miss_is_shown(results, monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 from jax.sharding import Mesh, PartitionSpec
 from scipy.special import softmax
 
-from jaxnoise import InputError, fit, losses
+from jaxnoise import InputError, data, fit, losses
 
 K, B, STEPS = 4, 64, 200
 RNG = np.random.default_rng(0)
@@ -18,15 +18,15 @@ LABELS = np.arange(B) % K
 update = jax.jit(losses.auto_dgce_update)
 
 
-@jax.jit
-def follow(logits, labels):
+@functools.partial(jax.jit, static_argnames="total_steps")
+def follow(logits, labels, total_steps=STEPS):
     """The last state, and q after each step."""
 
     def step(state, batch):
         state = losses.auto_dgce_update(state, *batch)[1]
         return state, state.q
 
-    return jax.lax.scan(step, losses.auto_dgce_init(K, STEPS), (logits, labels))
+    return jax.lax.scan(step, losses.auto_dgce_init(K, total_steps), (logits, labels))
 
 
 def run_of(noise, knows=1.0):
@@ -118,6 +118,11 @@ def test_q_takes_twenty_steps_to_rise_even_if_the_fit_is_flat_from_the_start():
     np.testing.assert_allclose(q[:25], 0.7 * np.minimum(np.arange(1, 26) / 20, 1), atol=0.01)
 
 
+def test_q_takes_three_percent_of_a_long_run_to_rise():
+    _, q = follow(*run_of(0.0), total_steps=5000)
+    np.testing.assert_allclose(q, 0.7 * np.minimum(np.arange(1, STEPS + 1) / 150, 1), atol=0.01)
+
+
 def test_the_rise_is_not_undone_when_the_fit_climbs_again():
     _, q = follow(*run_of(0.0, knows=np.where(np.arange(STEPS) < 60, 0.3, 1.0)))
     assert q[50:].min() > 0.69
@@ -202,8 +207,10 @@ def test_pmap_and_shard_map_give_what_one_device_gives(trained):
 
 def test_fit_tells_it_the_length_of_the_run_and_it_keeps_every_digit_at_70_percent_noise():
     run = fit(None, "digits", method="auto_dgce", noise="symmetric:0.7", seed=0, progress=False)
-    assert run.result["test_accuracy"] > 0.75  # Cross entropy gets about half right.
-    assert run.history[0]["q"] < 0.5 * run.history[-1]["q"]
+    test = data.load("digits").test
+    right = run.predict(test.inputs) == test.labels
+    assert (np.bincount(test.labels, right) / np.bincount(test.labels)).min() > 0.4
+    assert run.method_state.step == run.method_state.total_steps
 
 
 @pytest.mark.parametrize(

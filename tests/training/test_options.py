@@ -106,7 +106,15 @@ def test_training_says_where_it_runs(capsys):
     assert capsys.readouterr().err.startswith("train: on the CPU in float32\n")
 
 
-@pytest.mark.parametrize("options", [{"loss": "ce"}, {"loss": None, "method": "crossfit"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"loss": "ce"},
+        {"loss": None, "method": "crossfit"},
+        {"loss": None, "method": "auto_dgce"},
+        {"loss": None, "method": "auto_dgce", "balanced_examples": 96},
+    ],
+)
 def test_the_prior_decides_where_the_inputs_say_nothing(options, tmp_path):
     labels = (np.arange(96) % 4 == 0).astype(int)
     blank = np.zeros((96, 6), np.float32)
