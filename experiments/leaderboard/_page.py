@@ -95,4 +95,4 @@ def _cell(values: list[float], is_best: bool) -> str:
 
 
 def _setting(value: float | bool) -> str:
-    return str(value).lower() if isinstance(value, bool) else f"{value:.3g}"
+    return str(value).lower() if isinstance(value, bool) else f"{value:.4g}"
