@@ -86,8 +86,8 @@ EXPERIMENTS = (
     Experiment(
         "mnist-dgce",
         "DGCE on MNIST",
-        "q from 0.6 to 1.5 at 60% symmetric noise, under Ma et al.'s full protocol. No value is "
-        "published. The other rows are `apl-table2`'s, which runs them.",
+        "DGCE, with q from 0.6 to 1.5, and [`auto_dgce`](auto-dgce.md) under Ma et al.'s full "
+        "protocol. Neither has a published value. `apl-table2` and `apl-table3` run the other rows.",
         (mnist_table(),),
         borrowed_rows=MNIST_RIVALS,
     ),
@@ -99,6 +99,7 @@ EXPERIMENTS = (
         "(q = 0.9) and DGCE (0.8 to 2) are as in its Table 1, not tuned for this network.",
         (table_of(FIGURE_1, FITTED),),
         learning_curves(FIGURE_1),
+        finding="CE memorises every wrong label. DGCE memorises the fewest, and scores best.",
     ),
     Experiment(
         "reduced-cifar10n",
@@ -107,6 +108,7 @@ EXPERIMENTS = (
         "al., 2022), of which 40% are wrong. The data set's file needs them as `y_train_worst`.",
         (table_of(CIFAR_10N, FITTED),),
         learning_curves(CIFAR_10N),
+        finding="On people's mistakes, GCE and DGCE are both about 12 points ahead of CE.",
     ),
     Experiment(
         "reduced-backdoor",
@@ -114,12 +116,7 @@ EXPERIMENTS = (
         "The same, for 20 epochs on 20,000 images, of which 100 get the trigger and the label "
         "7. The other labels are clean.",
         (table_of(BACKDOOR, ("local-accuracy", "local-success")),),
-        notes={
-            "cifar10/dgce/local-success": "the paper's resistance does not show at this size: GCE "
-            "and DGCE both fit 98 of the 100 poisoned labels. The poisoned share is 0.5% against "
-            "the paper's 0.2%, and the network is smaller and sees no crops or flips. We have not "
-            "separated these causes.",
-        },
+        finding="Without augmentation, the backdoor works against GCE and DGCE as against CE.",
     ),
     Experiment(
         "reduced-backdoor-causes",
@@ -128,6 +125,14 @@ EXPERIMENTS = (
         "length. These rows change each of them.",
         (table_of(backdoor_changes(), ("local-accuracy", "local-success")),),
         compare=False,
+        finding="With crops and flips, DGCE resists the backdoor and CE does not, as published. "
+        "Fewer poisoned images or longer training do not help.",
+        notes={
+            "cifar10/dgce (crop and flip)/local-success": "augmentation is what matters. With it, "
+            "DGCE fits 3 of the 100 poisoned labels, and without it 98. CE learns the trigger "
+            "either way. At this size the resistance has a price: DGCE learns more slowly, and "
+            "ends 8 points of accuracy behind CE, where the paper's gap is 1.3.",
+        },
     ),
     Experiment(
         "methods-fashion",
@@ -138,6 +143,8 @@ EXPERIMENTS = (
         "Times include compilation, but for a row that shares an earlier row's. Some are of a "
         "shared core, and may be up to double those of a free one.",
         (table_of(fashion_cells()),),
+        finding="Most methods gain about as much as crops and flips alone do. Adding DGCE to one "
+        "clearly helps only mixup.",
         notes={
             "fashion_mnist/mixup/accuracy": "it does not beat CE because its blends are too mild "
             "for so few images: with `alpha=1` the network still fits 98% of the wrong labels. "
