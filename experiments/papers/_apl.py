@@ -71,13 +71,15 @@ EXPERIMENTS = (
         "As Table 2. As in the authors' code, CIFAR-10's classes are flipped one after another, "
         "and CIFAR-100's cycle within blocks of five consecutive labels.",
         published_tables("apl-table3", apl_cell),
+        finding="NCE+RCE loses a whole class in two seeds of three. It can in PyTorch too, so the "
+        "loss is the cause.",
         notes={
-            "mnist/nce+rce/asym40": "the two seeds fall on either side of the published value, at "
-            "95.96 and 85.34. The second is far behind from its first epoch on, and never "
-            "predicts 3, of which 40% are labelled 8: a bounded loss has almost no gradient with "
-            "which to win a class back. Both are also still memorising at the end, and lose about "
-            "three points in their last 20 epochs. Two seeds cannot tell whether the published "
-            "runs were luckier, or differ in a setting.",
+            "mnist/nce+rce/asym40": "the seeds give 95.96, 85.34 and 88.49. The second never "
+            "predicts 3 and the third never predicts 5, both of which have 40% of their labels "
+            "moved. Each is lost within the first two epochs, and a bounded loss has almost "
+            "no gradient with which to win it back. `python -m experiments.pytorch_mnist` shares "
+            "only the data with our trainer. On the second seed's labels, two of its six random "
+            "starts have lost a class after one epoch (88.3 and 87.9, against 97.5 to 97.7).",
         },
     ),
     Experiment(

@@ -87,7 +87,7 @@ EXPERIMENTS = (
         "mnist-dgce",
         "DGCE on MNIST",
         "DGCE, with q from 0.6 to 1.5, and [`auto_dgce`](auto-dgce.md) under Ma et al.'s full "
-        "protocol. Neither has a published value. `apl-table2` and `apl-table3` run the other rows.",
+        "protocol. Neither has a published value. The other rows are those of its Tables 2 and 3.",
         (mnist_table(),),
         borrowed_rows=MNIST_RIVALS,
     ),
