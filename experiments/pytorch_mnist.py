@@ -66,7 +66,7 @@ def main(
     test_images = images_of(mnist.test)
     for seed in seeds:
         torch.manual_seed(seed)
-        model = network().to(memory_format=torch.channels_last)
+        model = nn.utils.convert_conv2d_weight_memory_format(network(), torch.channels_last)
         optimizer = torch.optim.SGD(model.parameters(), 0.01, 0.9, weight_decay=0.01, nesterov=True)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, EPOCHS, eta_min=0.001)
         for epoch in range(stop_after):

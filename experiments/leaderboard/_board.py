@@ -48,12 +48,12 @@ def train(row: Row, job: Job, problem: Problem, epochs: int = EPOCHS) -> Record:
     )
     held_out, test = problem.held_out, problem.test
     figures = {
-        "held_out": np.mean(run.logits(held_out.inputs).argmax(1) == held_out.labels),
-        "test": balanced_accuracy_score(test.labels, run.predict(test.inputs)),
+        "held_out": np.mean(run.logits(np.asarray(held_out.inputs)).argmax(1) == held_out.labels),
+        "test": balanced_accuracy_score(test.labels, run.predict(np.asarray(test.inputs))),
         "wrong_labels_fitted": run.history[-1].get("wrong_label_accuracy"),
     }
     if job.column == "long tail":
-        corrected = run.predict(test.inputs, prior="balanced")
+        corrected = run.predict(np.asarray(test.inputs), prior="balanced")
         figures["corrected"] = balanced_accuracy_score(test.labels, corrected)
     percent = {k: None if v is None else round(100 * float(v), 2) for k, v in figures.items()}
     return job.as_record() | percent | {"seconds": round(run.result["seconds"], 1)}

@@ -62,7 +62,7 @@ def mnist_table() -> Table:
 def backdoor_changes() -> dict[str, Cell]:
     """The reduced backdoor run, moved towards the paper's protocol in one way or in two."""
     fewer = {"backdoor": "local:0.002"}
-    settings = BACKDOOR["CE"].settings | {"transform.crop_padding": 4, "transform.flip": True}
+    settings = {**BACKDOOR["CE"].settings, "transform.crop_padding": 4, "transform.flip": True}
     augmented = {"settings": settings, "variant": "crop"}
     changes: dict[str, dict[str, Any]] = {
         "0.2% poisoned": fewer,
