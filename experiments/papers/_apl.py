@@ -64,15 +64,19 @@ EXPERIMENTS = (
         "authors' released settings. Noise never lands on the true class, so these values are not "
         "comparable with the DGCE paper's.",
         published_tables("apl-table2", apl_cell),
-        finding="All four losses agree at 60% noise. At 80% only GCE does: the others are still "
-        "falling fast when training stops.",
+        finding="All four losses agree at 60% noise. At 80% only GCE does. CE and SCE stop in the "
+        "middle of a fall, and NCE+RCE is 10 points high, as it is in PyTorch.",
         notes={
             "mnist/ce/sym80": "the network is memorising fast when training stops, so the last "
             "epoch is a poor sample. The last five give 48.5, 49.1, 45.8, 47.8 and 41.9, and all "
             "but the last agree.",
             "mnist/sce/sym80": "it is falling too, by about 1.3 points an epoch over the last ten, "
             "so the gap amounts to three epochs. We have not shown that a seed explains it.",
-            "mnist/nce+rce/sym80": "it is still falling when training stops.",
+            "mnist/nce+rce/sym80": "the gap is not our trainer's. On the same labels and at the same "
+            "settings, `python -m experiments.pytorch_mnist nce+rce symmetric 0.8` ends at 84.69, "
+            "and its epochs are in `experiments/results/pytorch-mnist.jsonl`. The published runs "
+            "may have had other settings, since the authors' code at submission had another "
+            "weight decay. We have not tried those.",
         },
     ),
     Experiment(

@@ -90,12 +90,12 @@ EXPERIMENTS = (
         "protocol. Neither has a published value. The other rows are those of its Tables 2 and 3.",
         (mnist_table(),),
         borrowed_rows=MNIST_RIVALS,
-        finding="DGCE and `auto_dgce` lead at 60% noise, and `auto_dgce` under asymmetric noise. At "
-        "80%, DGCE collapses as GCE does.",
+        finding="DGCE and `auto_dgce` lead at 60% noise, and `auto_dgce` under asymmetric noise. "
+        "At 80%, DGCE collapses as GCE does.",
         notes={
-            "mnist/dgce/sym80": "it reaches 93% and then falls to chance by the fifteenth epoch, as "
-            "GCE does here and in the published table. The likely cause is that with so few right "
-            "labels, their small gradient cannot hold out against this recipe's weight decay of 0.01.",
+            "mnist/dgce/sym80": "it reaches 93% and then falls to chance by the fifteenth epoch, "
+            "as GCE does here and in the published table. The likely cause is that the gradient of "
+            "so few right labels cannot hold out against this recipe's weight decay of 0.01.",
         },
     ),
     Experiment(
