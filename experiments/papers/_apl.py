@@ -72,7 +72,7 @@ EXPERIMENTS = (
             "but the last agree.",
             "mnist/sce/sym80": "it is falling too, by about 1.3 points an epoch over the last ten, "
             "so the gap amounts to three epochs. We have not shown that a seed explains it.",
-            "mnist/nce+rce/sym80": "the gap is not our trainer's. On the same labels and at the same "
+            "mnist/nce+rce/sym80": "the gap is not our trainer's. With the same labels and "
             "settings, `python -m experiments.pytorch_mnist nce+rce symmetric 0.8` ends at 84.69, "
             "and its epochs are in `experiments/results/pytorch-mnist.jsonl`. The published runs "
             "may have had other settings, since the authors' code at submission had another "
