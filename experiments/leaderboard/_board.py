@@ -48,7 +48,7 @@ def train(row: Row, job: Job, problem: Problem, epochs: int = EPOCHS) -> Record:
     )
     held_out, test = problem.held_out, problem.test
     figures = {
-        "held_out": np.mean(run.logits(np.asarray(held_out.inputs)).argmax(1) == held_out.labels),
+        "held_out": np.mean(run.predict(np.asarray(held_out.inputs)) == held_out.labels),
         "test": balanced_accuracy_score(test.labels, run.predict(np.asarray(test.inputs))),
         "wrong_labels_fitted": run.history[-1].get("wrong_label_accuracy"),
     }
