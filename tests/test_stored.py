@@ -1,9 +1,11 @@
 """Runs as each release wrote them, most of them stopped after 2 epochs. Never regenerate them.
 
 Beside a run lie the logits that its release gave (NAME.npy) and, for some, the losses of an
-unbroken run of that release (NAME-losses.json).
+unbroken run of that release (NAME-losses.json). ``format-2`` is from just before release 2.0, and
+``release-2.0`` holds the audits of that release itself, which have the same format.
 """
 
+import csv
 import json
 import shutil
 from pathlib import Path
@@ -13,7 +15,7 @@ import numpy as np
 import pytest
 
 import jaxnoise
-from jaxnoise import DataWarning, InputError, audit, recipes
+from jaxnoise import DataWarning, InputError, audit, data, recipes
 from jaxnoise.runs import _checkpoints
 
 STORED = Path(__file__).parent / "stored"
@@ -35,6 +37,12 @@ RUNS = {
     "format-2/frozen": ("../format-1/photos", {"epochs": 4, "settings": NARROW}),
 }
 DOWNLOADS = {"format-1/frozen", "format-2/frozen"}
+AUDITS = [
+    ("table", "plants.csv", {}),
+    ("reviewed", "plants.csv", {"trusted": "fixed-labels.csv"}),
+    pytest.param("text", "messages.csv", {}, marks=pytest.mark.slow),
+    pytest.param("photos", "../format-1/photos", {}, marks=pytest.mark.slow),
+]
 
 
 @pytest.fixture
@@ -95,6 +103,46 @@ def test_a_finished_audit_predicts_and_is_audited_again_without_training(copy_of
     found = audit.find_issues(source, name, on_epoch=heard.append, progress=False)
     assert len(found.score) == len(run.labels) and heard == []
     assert contents(f"{name}/checkpoints") == weights
+
+
+@pytest.mark.filterwarnings("ignore::jaxnoise.DataWarning")
+@pytest.mark.parametrize(("name", "source", "options"), AUDITS)
+def test_an_audit_of_release_2_predicts_and_is_audited_again(name, source, options, copy_of):
+    copy_of(f"release-2.0/{name}")
+    weights = contents(f"{name}/checkpoints")
+    with Path(name, "issues.csv").open(encoding="utf-8-sig") as file:
+        written = {row["id"]: row["label"] for row in csv.DictReader(file)}
+    logits = jaxnoise.load_run(name).logits(source)
+    np.testing.assert_allclose(logits, np.load(f"{name}.npy"), atol=1e-3)
+
+    found = audit.find_issues(source, name, progress=False, **options)
+
+    assert dict(zip(map(str, found.ids), found.labels, strict=True)) == written
+    assert contents(f"{name}/checkpoints") == weights
+
+
+@pytest.mark.filterwarnings("ignore::jaxnoise.DataWarning")
+def test_an_interrupted_audit_of_release_2_resumes(copy_of):
+    """Its table has Parquet's usual types, and resuming needs every cell to be read as it was."""
+    name, source = copy_of("release-2.0/interrupted"), "orders.parquet"
+    stopped = jaxnoise.load_run(name)
+    np.testing.assert_allclose(stopped.logits(source), np.load(f"{name}.npy"), atol=1e-4)
+
+    resumed = audit.find_issues(source, name, progress=False).run
+
+    assert resumed.history[:2] == stopped.history
+    unbroken = json.loads(Path(f"{name}-losses.json").read_text())
+    np.testing.assert_allclose([r["train_loss"] for r in resumed.history], unbroken, rtol=2e-3)
+
+
+def test_the_decisions_that_release_2s_page_saved_still_apply(copy_of):
+    copy_of("release-2.0/reviewed")
+    with pytest.warns(DataWarning):
+        train = data.load("plants.csv", labels="fixed-labels.csv").train
+    labels = dict(zip(train.ids, np.array(train.classes)[train.labels], strict=True))
+    assert [labels.get(row) for row in (80, 4, 66, 17, 42)] == [
+        "reed", "moss", "fern", "fern", None
+    ]  # fmt: skip
 
 
 @pytest.mark.slow
