@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save_file
 
+MARKS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 LAYERS = {"hidden_size": 384, "hidden_act": "gelu"}
 MINILM = {
     **LAYERS,
@@ -64,6 +65,36 @@ def _save(folder: Path, weights: _Weights, settings: dict[str, Any]) -> Path:
     return folder
 
 
+def _word_pieces(words: list[str]) -> dict[str, Any]:
+    """BERT's ``tokenizer.json``. Versions of tokenizers share the file, but no builder of it."""
+    ids = {word: i for i, word in enumerate(words)}
+    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
+    return {
+        "version": "1.0",
+        "added_tokens": [
+            {"id": ids[mark], "content": mark, "special": True, **flags} for mark in MARKS
+        ],
+        "normalizer": {
+            "type": "BertNormalizer",
+            "strip_accents": None,
+            **dict.fromkeys(("clean_text", "handle_chinese_chars", "lowercase"), True),
+        },
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "post_processor": {
+            "type": "BertProcessing",
+            "cls": ["[CLS]", ids["[CLS]"]],
+            "sep": ["[SEP]", ids["[SEP]"]],
+        },
+        "model": {
+            "type": "WordPiece",
+            "unk_token": "[UNK]",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+            "vocab": ids,
+        },
+    }
+
+
 def write_bert(
     folder: Path,
     *,
@@ -74,10 +105,8 @@ def write_bert(
     **sizes: Any,
 ) -> Path:
     """An encoder like MiniLM. Its tokens are ASCII characters and ``whole_words``."""
-    from tokenizers.implementations import BertWordPieceTokenizer
-
     letters = string.ascii_lowercase + string.digits
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *string.punctuation]
+    words = [*MARKS, *letters, *string.punctuation]
     words += [f"##{letter}" for letter in letters] + sorted(set(whole_words) - set(words))
     config: dict[str, Any] = {**MINILM, "vocab_size": len(words), **sizes}
     width, hidden, weights = config["hidden_size"], config["intermediate_size"], _Weights(seed)
@@ -95,11 +124,10 @@ def write_bert(
         weights.dense(f"{layer}.output.dense", width, hidden)
         weights.norm(f"{layer}.attention.output.LayerNorm", width)
         weights.norm(f"{layer}.output.LayerNorm", width)
-    tokenizer = BertWordPieceTokenizer({word: i for i, word in enumerate(words)})
     steps = {"Transformer": "", "Pooling": "1_Pooling"}
     settings = {
         "config.json": config,
-        "tokenizer.json": json.loads(tokenizer.to_str()),
+        "tokenizer.json": _word_pieces(words),
         "sentence_bert_config.json": {"max_seq_length": max_tokens},
         "modules.json": [
             {"type": f"sentence_transformers.models.{step}", "path": path}

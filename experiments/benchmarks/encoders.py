@@ -68,14 +68,15 @@ def text_case(count: int) -> tuple[Any, dict[str, Encode], dict[str, Any]]:
 
     encoder: Any = load_encoder("minilm")
     tokenizer, rng = encoder.tokenizer, np.random.default_rng(0)
-    words = sorted(word for word in tokenizer.get_vocab() if word.isascii() and word.isalpha())
+    vocabulary = tokenizer.spell(range(tokenizer.vocabulary_size))
+    words = sorted(word for word in vocabulary if word.isascii() and word.isalpha())
     lengths = np.ceil(rng.lognormal(np.log(MEDIAN_WORDS), 0.6, count)).astype(int).tolist()
     texts = [" ".join(words[i] for i in rng.integers(len(words), size=n)) for n in lengths]
     session = onnxruntime.InferenceSession(hf_hub_download(*ONNX_MINILM))
 
     def in_batches(model: Callable[..., np.ndarray]) -> Encode:
         def encode(size: int) -> np.ndarray:
-            ids = [encoding.ids for encoding in tokenizer.encode_batch(texts)]
+            ids = [tokens.ids for tokens in tokenizer.encode(texts)]
             order = np.argsort([len(text) for text in ids])
             features = np.empty((count, encoder.width), np.float32)
             for rows in np.split(order, range(size, count, size)):
@@ -92,7 +93,7 @@ def text_case(count: int) -> tuple[Any, dict[str, Encode], dict[str, Any]]:
         "pytorch": in_batches(pytorch_model("minilm")),
         "onnxruntime": in_batches(lambda **inputs: session.run(None, inputs)[0]),
     }
-    tokens = np.mean([len(encoding) for encoding in tokenizer.encode_batch(texts)])
+    tokens = np.mean([len(text.ids) for text in tokenizer.encode(texts)])
     return texts, others, {"mean_tokens": round(tokens, 1)}
 
 

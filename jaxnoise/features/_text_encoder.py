@@ -4,18 +4,15 @@ import abc
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from jaxnoise import _platform
-from jaxnoise._errors import InputError
 from jaxnoise.features._encoder import FILLER, Batch, Encoder
 from jaxnoise.features._model_files import ModelFiles
 from jaxnoise.features._packing import TEXTS_IN_A_ROW, pack
-
-if TYPE_CHECKING:
-    from tokenizers import Encoding, Tokenizer
+from jaxnoise.features._tokenizer import Tokenizer, Tokens
 
 CPU_TOKENS, ACCELERATOR_TOKENS = 1024, 16384  # In a batch, for each device.
 TEXTS_AT_ONCE = 16384
@@ -54,35 +51,23 @@ class TextEncoder(Encoder):
         """The network's input for these token numbers."""
 
     @functools.cached_property
-    def tokenizer(self) -> "Tokenizer":
-        from tokenizers import Tokenizer
-
-        try:
-            tokenizer = Tokenizer.from_file(str(self._tokenizer_path))
-        except Exception as error:  # The library raises nothing more specific.
-            raise InputError(
-                f"{self._tokenizer_path.resolve()} is not a whole tokenizer; "
-                "delete it and get it again"
-            ) from error
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(self.max_tokens)
-        return tokenizer
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer(self._tokenizer_path, self.max_tokens)
 
     def count(self, texts: Sequence[str]) -> TextCounts:
         """Tokenizes the texts, without running the network."""
-        unknown_ids = {self.tokenizer.token_to_id(token) for token in UNKNOWN_TOKENS}
         cut = worded = unreadable = 0
         for start in range(0, len(texts), TEXTS_AT_ONCE):
-            for encoding in self._tokenize(texts[start : start + TEXTS_AT_ONCE]):
-                missing = sum(token in unknown_ids for token in encoding.ids)
-                pieces = encoding.tokens[1:]  # The last is the end mark.
+            for ids, is_cut in self._tokenize(texts[start : start + TEXTS_AT_ONCE]):
+                pieces = self.tokenizer.spell(ids[1:])  # The last is the end mark.
+                missing = sum(piece in UNKNOWN_TOKENS for piece in pieces)
                 # A word that the vocabulary lacks is split, and "##" marks its later pieces.
                 split = [
                     following.startswith("##")
                     for piece, following in itertools.pairwise(pieces)
                     if piece.lstrip("▁Ġ").isalpha()
                 ]
-                cut += bool(encoding.overflowing)
+                cut += is_cut
                 if words := missing + len(split):
                     worded += 1
                     unreadable += missing + sum(split) >= words / 2
@@ -90,13 +75,13 @@ class TextEncoder(Encoder):
 
     def mean_length(self, texts: Sequence[str], rows: np.ndarray) -> float:
         sample = [texts[row] for row in rows[:: max(len(rows) // 256, 1)]]
-        return float(np.mean([len(encoding) for encoding in self._tokenize(sample)]))
+        return float(np.mean([len(tokens.ids) for tokens in self._tokenize(sample)]))
 
     def batches(self, examples: Sequence[str], rows: np.ndarray, devices: int) -> Iterator[Batch]:
         budget = CPU_TOKENS if _platform.current().on_cpu else ACCELERATOR_TOKENS
         for start in range(0, len(rows), TEXTS_AT_ONCE):
             chunk = rows[start : start + TEXTS_AT_ONCE]
-            ids = [encoding.ids for encoding in self._tokenize([examples[row] for row in chunk])]
+            ids = [tokens.ids for tokens in self._tokenize([examples[row] for row in chunk])]
             packed = pack([len(text) for text in ids])
             for length, group in itertools.groupby(packed, lambda row: row[0]):
                 members = [texts for _, texts in group]
@@ -106,13 +91,11 @@ class TextEncoder(Encoder):
                 for first in range(0, len(members), size):
                     yield self._batch(members[first : first + size], ids, chunk, (size, length))
 
-    def _tokenize(self, texts: Sequence[str]) -> list["Encoding"]:
+    def _tokenize(self, texts: Sequence[str]) -> list[Tokens]:
         starts = (text.strip()[: LONGEST_TOKEN * self.max_tokens] for text in texts)
         # Half of a surrogate pair, as a cut emoji leaves in JSON, is not text to the tokenizer.
         valid = [text.encode(errors="replace").decode() for text in starts]
-        return self.tokenizer.encode_batch(
-            [t.lower() for t in valid] if self._lower_case else valid
-        )
+        return self.tokenizer.encode([t.lower() for t in valid] if self._lower_case else valid)
 
     def _batch(
         self,

@@ -93,7 +93,7 @@ class BertEncoder(TextEncoder):
     @functools.cached_property
     def _word_vectors(self) -> np.ndarray:
         words = self._config["vocab_size"]
-        if self.tokenizer.get_vocab_size() > words:
+        if self.tokenizer.vocabulary_size > words:
             raise InputError(
                 f"the tokenizer of {self.name} has more words than its weights; "
                 "use the files of one model"
