@@ -79,7 +79,7 @@ def first_batch(root: Path) -> dict[str, float]:
 
 
 def one_pass(root: Path, transform: str) -> dict[str, float]:
-    next(open_stream(root, transform))  # Imports Grain and fills the page cache.
+    next(open_stream(root, transform))  # Fills the page cache.
     batches = open_stream(root, transform)
     start, cpu_start = time.perf_counter(), time.process_time()
     images = sum(map(len, batches))
@@ -107,7 +107,7 @@ def hardware() -> dict[str, Any]:
         "cores": os.cpu_count(),
         "system": f"{platform.system()} {platform.machine()}",
         "python": platform.python_version(),
-        **{name: importlib.metadata.version(name) for name in ("pillow", "grain")},
+        "pillow": importlib.metadata.version("pillow"),
     }
 
 

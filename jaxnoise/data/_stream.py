@@ -1,11 +1,15 @@
 """Images that stay on disk until a batch needs them."""
 
+import collections
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import math
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -99,30 +103,28 @@ class ImageFiles:
         Yields:
             uint8 ``[len(columns), H, W, C]``, one for each row of ``index``.
         """
-        import grain
-
         index = np.asarray(index)
         share = range(index.shape[1])[columns]
-        if not len(index) * len(share):
-            yield from (np.empty((0, *self._image_shape), np.uint8) for _ in index)
-            return
 
-        def read(position: int) -> Decoded:
-            step, column = position // len(share), share[position % len(share)]
+        def read(step: int, column: int) -> Decoded:
             if seed is None or transform is None:
                 return self._read(index[step, column])
             rng = np.random.default_rng([*np.ravel(seed).tolist(), step, column])
             return self._read(index[step, column], transform, rng)
 
         # Threads suffice, since Pillow decodes and resizes without the interpreter lock.
-        options = grain.ReadOptions(threads(), max(_PREFETCHED_IMAGES, 2 * len(share)))
-        stream = grain.MapDataset.range(len(index) * len(share)).map(read).to_iter_dataset(options)
-        with contextlib.closing(iter(stream)) as images:
+        pool = ThreadPoolExecutor(threads())
+        started = (pool.map(functools.partial(read, step), share) for step in range(len(index)))
+        try:
+            ahead = collections.deque(islice(started, 1 + _PREFETCHED_IMAGES // max(len(share), 1)))
             for rows in index[:, columns]:
                 batch = np.empty((len(rows), *self._image_shape), np.uint8)
-                for column, row in enumerate(rows):
-                    batch[column] = self._reported_on(row, next(images))
+                for column, image in enumerate(ahead.popleft()):
+                    batch[column] = self._reported_on(rows[column], image)
+                ahead.extend(islice(started, 1))
                 yield batch
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
     def _read(
         self,

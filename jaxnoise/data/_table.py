@@ -13,7 +13,8 @@ import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted, listed, warn
-from jaxnoise.data._formats import read_csv, read_json_lines, read_parquet, read_sheet
+from jaxnoise.data._formats import read_csv, read_json_lines, read_sheet
+from jaxnoise.data._parquet import read_columns
 
 _DELIMITED = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz")
 _JSON_LINES = (".jsonl", ".ndjson", ".jsonl.gz")
@@ -113,7 +114,7 @@ def _column(cells: Sequence[object] | np.ndarray) -> np.ndarray:
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iufb" and not np.ma.is_masked(cells):
         return np.asarray(cells)
     if isinstance(cells, np.ndarray) and cells.dtype == "datetime64[ns]":
-        return np.ma.filled(cells, np.datetime64("NaT"))  # Python's times are not so fine.
+        return np.ma.filled(cells, np.datetime64("NaT", "ns"))  # Python's times are not so fine.
     values = cells.tolist() if isinstance(cells, np.ndarray) else cells
     if (vectors := _vectors(values)) is not None:
         return vectors
@@ -162,8 +163,8 @@ def from_records(records: Sequence[Mapping[str, object]], origin: str) -> Table:
 def read_table(path: Path, label_column: str = "label") -> Table:
     name, origin = path.name.lower(), str(path)
     if name.endswith(".parquet"):
-        columns = read_parquet(path)
-        return _named(list(columns), list(map(_column, columns.values())), origin)
+        headers, columns = read_columns(path)
+        return _named(headers, list(map(_column, columns)), origin)
     if name.endswith(_JSON_LINES):
         return from_records(read_json_lines(path), origin)
 

@@ -4,8 +4,10 @@ import io
 import json
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 from PIL import Image
+from pyarrow import parquet
 
 from jaxnoise import DataWarning, InputError, data
 from tests.data.layouts import COLOURS, colour_labels
@@ -318,7 +320,6 @@ def test_a_label_studio_export_is_its_images(cell, pattern):
 
 
 def test_hugging_faces_parquet_files_hold_their_images():
-    pa, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     rows = []
     for label in (0, 1):
         Image.new("RGB", (4, 4), COLOURS[label]).save(file := io.BytesIO(), "PNG")

@@ -6,7 +6,6 @@ import io
 import json
 import warnings
 
-import duckdb
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -112,8 +111,7 @@ def test_totals_are_no_example_in_a_table_with_typed_columns(tmp_path, form, cla
     if form == "jsonl":
         frame.to_json(source := tmp_path / "t.jsonl", orient="records", lines=True)
     if form == "parquet":
-        source = tmp_path / "t.parquet"
-        duckdb.from_df(frame).write_parquet(str(source))
+        frame.to_parquet(source := tmp_path / "t.parquet", index=False)
     with pytest.warns(DataWarning, match="no example: row 20 from 0 .totals"):
         train = data.load(source).train
     assert (len(train), train.classes, train.inputs.shape[1]) == (20, classes, 3)

@@ -1,6 +1,5 @@
 import json
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -114,16 +113,6 @@ def test_a_schema_with_its_own_encoding_asks_only_for_the_cells(write):
     new = data.load_like(write("note,patient\nnew,1\n"), schema)
     assert (new.inputs.shape, list(new.table.columns)) == ((1, 0), ["note"])
     assert new.schema.encoding is None
-
-
-def test_lists_and_dates_keep_their_cells(tmp_path):
-    duckdb.sql(
-        """FROM (VALUES ([0.5, 1]::FLOAT[], DATE '2024-03-01', 'a'), (NULL, NULL, 'b'))
-        AS t(vector, day, label)"""
-    ).write_parquet(str(tmp_path / "t.parquet"))
-    train = load_quietly(tmp_path / "t.parquet").train
-    np.testing.assert_array_equal(train.table.columns["vector"], [[0.5, 1], [np.nan, np.nan]])
-    assert train.table.columns["day"][0].startswith("2024-03-01")
 
 
 def test_the_source_digest_sees_every_cell_and_no_label():

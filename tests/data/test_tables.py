@@ -1,7 +1,6 @@
 import gzip
 import json
 
-import duckdb
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -58,7 +57,7 @@ def test_every_format_reads_alike(write, tmp_path):
     for row in [["Samples"], [], list(FRAME), *FRAME.to_numpy().tolist()]:
         book.active.append(row)
     book.save(tmp_path / "table.XLSX")
-    duckdb.read_csv(str(write(CLEAN))).write_parquet(str(tmp_path / "table.parquet"))
+    FRAME.to_parquet(tmp_path / "table.parquet")
 
     assert_is_clean(FRAME)
     assert_is_clean((FRAME.drop(columns="label"), FRAME["label"]))

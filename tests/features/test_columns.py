@@ -3,7 +3,6 @@
 import dataclasses
 import json
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -211,7 +210,7 @@ def test_a_list_column_is_one_embedding(rng, tmp_path, suffix):
     if suffix == "csv":
         frame.to_csv(path, index=False)
     else:
-        duckdb.from_df(frame).write_parquet(str(path))
+        frame.to_parquet(path)
     train, said = encoded(path)
     assert blocks(train)[0] == ("vector", "embedding", slice(0, 32))
     assert "'vector' (id 0)" in said
