@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed
+from jaxnoise._shapes import require_shape
 from jaxnoise.audit._findings import Findings
 from jaxnoise.audit._scoring import conclude, scores_of_tracker, scores_of_verdict
 from jaxnoise.data import Dataset, Schema
@@ -78,11 +79,12 @@ def from_tracker(
         >>> print(from_tracker(state, labels).ranking[0])
         2
     """
-    if np.ndim(state.visits) != 1:
-        raise InputError(
-            "the tracker has a device axis; take one copy: jax.tree.map(lambda a: a[0], "
-            "jax.device_get(state))"
-        )
+    require_shape(
+        state.visits,
+        (None,),
+        "the tracker has a device axis; take one copy: jax.tree.map(lambda a: a[0], "
+        "jax.device_get(state))",
+    )
     labelled = _labelled(labels, classes, state.probs.shape)
     if (unseen := np.flatnonzero(np.asarray(state.visits) == 0)).size:
         raise InputError(
@@ -96,8 +98,9 @@ def from_tracker(
 def _labelled(labels: ArrayLike, classes: Sequence[Any] | None, shape: tuple[int, ...]) -> Dataset:
     """A data set with no inputs, whose classes are the columns of a table of this shape."""
     given, (count, width) = np.asarray(labels), shape
-    if given.shape != (count,):
-        raise InputError(f"labels has shape {list(given.shape)}; give one for each of {count} rows")
+    require_shape(
+        given, (count,), f"labels has shape {list(given.shape)}; give one for each of {count} rows"
+    )
     try:
         found, inverse = np.unique(given, return_inverse=True)
     except TypeError:

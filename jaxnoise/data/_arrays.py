@@ -11,6 +11,7 @@ import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, one_line
+from jaxnoise._shapes import require_shape
 from jaxnoise.data._labels import as_labels
 from jaxnoise.data._schema import Schema
 from jaxnoise.data._source import Examples, Source
@@ -181,12 +182,12 @@ def conform(inputs: np.ndarray, schema: Schema, origin: str) -> np.ndarray:
     """Prepared inputs in the training set's shape and type, where that changes no value."""
     if (*inputs.shape[1:], 1) == schema.shape or inputs.shape[1:] == (*schema.shape, 1):
         inputs = inputs.reshape(len(inputs), *schema.shape)
-    if inputs.shape[1:] != schema.shape:
-        wanted = ", ".join(["N", *map(str, schema.shape)])
-        raise InputError(
-            f"{origin} has shape {list(inputs.shape)}; give inputs like the training set's, "
-            f"[{wanted}]"
-        )
+    wanted = ", ".join(["N", *map(str, schema.shape)])
+    require_shape(
+        inputs,
+        (None, *schema.shape),
+        f"{origin} has shape {list(inputs.shape)}; give inputs like the training set's, [{wanted}]",
+    )
     if inputs.dtype == schema.dtype:
         return inputs
     with np.errstate(invalid="ignore"):

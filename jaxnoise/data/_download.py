@@ -140,8 +140,8 @@ def _cifar(path: Path) -> dict[str, np.ndarray]:
         suffixes, names_file = [""], "batches.meta.txt"
     arrays = {"class_names": np.array(files[names_file].decode().split())}
     for split, names in parts.items():
-        records = np.frombuffer(b"".join(files[name] for name in names), np.uint8)
-        records = records.reshape(-1, len(suffixes) + 3 * 32 * 32)
+        content = b"".join(files[name] for name in names)
+        records = np.frombuffer(content, np.uint8).reshape(-1, len(suffixes) + 3 * 32 * 32)
         planes = records[:, len(suffixes) :].reshape(-1, 3, 32, 32)
         arrays[f"x_{split}"] = np.ascontiguousarray(planes.transpose(0, 2, 3, 1))
         for column, suffix in enumerate(suffixes):

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted, listed, warn
+from jaxnoise._shapes import require_shape
 from jaxnoise.data._numbers import ERROR_VALUES, MISSING, is_number
 from jaxnoise.data._schema import Label
 from jaxnoise.data._table import fold
@@ -31,11 +32,12 @@ def as_labels(values: object, origin: str) -> np.ndarray:
     labels = np.asarray(values, object if isinstance(values, list | tuple) else None)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
-    if labels.ndim != 1:
-        raise InputError(
-            f"{origin}: the labels have shape {labels.shape}; give one label per example "
-            "(for one-hot rows, labels.argmax(1))"
-        )
+    require_shape(
+        labels,
+        (None,),
+        f"{origin}: the labels have shape {labels.shape}; give one label per example "
+        "(for one-hot rows, labels.argmax(1))",
+    )
     if labels.dtype.kind in "iu":
         return labels
     if labels.dtype.kind not in "OSb":

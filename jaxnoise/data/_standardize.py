@@ -25,7 +25,8 @@ def standardize(dataset: Dataset) -> Transform:
         sample = np.random.default_rng(0).choice(len(inputs), size, replace=False)
         chunks = inputs.batches(sample[: size - size % min(size, 16)].reshape(-1, min(size, 16)))
 
-    count, total, squares, origin = 0, 0.0, 0.0, None
+    count, origin = 0, None
+    total = squares = np.zeros(1)
     for chunk in chunks:
         features = chunk.shape[-1] if chunk.ndim > 1 else 1
         rows = np.ascontiguousarray(chunk.reshape(-1, features).T).astype(np.float64)
@@ -33,8 +34,8 @@ def standardize(dataset: Dataset) -> Transform:
         origin = rows[:, 0].copy() if origin is None else origin
         rows -= origin[:, None]
         count += rows.shape[1]
-        total += rows.sum(1)
-        squares += np.einsum("fn,fn->f", rows, rows)
+        total = total + rows.sum(1)
+        squares = squares + np.einsum("fn,fn->f", rows, rows)
     std = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
     mean = origin + total / count  # type: ignore[operator]
     unit = 255 if len(inputs.shape) == 4 and inputs.dtype == np.uint8 else 1

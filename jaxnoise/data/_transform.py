@@ -12,6 +12,7 @@ from jaxnoise._errors import InputError
 from jaxnoise._messages import warn
 from jaxnoise._pytree import pytree
 from jaxnoise._ranges import NON_NEGATIVE, whole
+from jaxnoise._shapes import require_shape
 from jaxnoise.data._lookups import pixels_at
 from jaxnoise.data._rand_augment import rand_augment, square
 
@@ -121,10 +122,12 @@ class Transform:
             "cutout": self.cutout,
         }
         for name, wanted in spatial.items():
-            if wanted and x.ndim != 4:
-                raise InputError(
+            if wanted:
+                require_shape(
+                    x,
+                    (None,) * 4,
                     f"transform.{name} needs images [height, width, channels], but an example "
-                    f"has shape {x.shape[1:]}; turn it off, or choose a recipe for this data"
+                    f"has shape {x.shape[1:]}; turn it off, or choose a recipe for this data",
                 )
         if self.rand_augment and (x.dtype != jnp.uint8 or x.shape[-1] not in (1, 3)):
             raise InputError(

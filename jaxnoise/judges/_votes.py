@@ -113,7 +113,7 @@ class _Crowd:
         self._by_example = _summing(votes.example, examples)
         self._by_annotator = _summing(self.annotator, len(self.names))
         self._by_label = _summing(votes.label, classes)
-        self._by_pair = _summing(self._pair, self._pair.max() + 1)
+        self._by_pair = _summing(self._pair, int(self._pair.max()) + 1)
 
         wrong = (1 - _FIRST_ACCURACY) / max(classes - 1, 1)
         self._guess = np.where(np.eye(classes), _FIRST_ACCURACY, wrong).astype(np.float32)

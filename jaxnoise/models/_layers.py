@@ -10,6 +10,7 @@ import jax.numpy as jnp
 
 from jaxnoise import _platform
 from jaxnoise._errors import InputError
+from jaxnoise._shapes import require_shape
 from jaxnoise.models import _ops
 from jaxnoise.models._initializers import SCHEMES, Scheme
 
@@ -124,11 +125,12 @@ class BuiltInNetwork(nn.Module):
 
     @nn.nowrap
     def require_images(self, x: jax.Array, side: int = 1) -> None:
-        if x.ndim != 4:
-            raise InputError(
-                f"{self.architecture} takes a batch of images [batch, height, width, channels], "
-                f"not shape {x.shape}; use the mlp model for other data"
-            )
+        require_shape(
+            x,
+            (None,) * 4,
+            f"{self.architecture} takes a batch of images [batch, height, width, channels], "
+            f"not shape {x.shape}; use the mlp model for other data",
+        )
         if min(x.shape[1:3]) < side:
             raise InputError(
                 f"{self.architecture} needs images of at least {side}x{side} pixels, not "

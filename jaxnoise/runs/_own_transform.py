@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 
 from jaxnoise._errors import InputError
 from jaxnoise._pytree import pytree
+from jaxnoise._shapes import require_shape
 from jaxnoise.data import Transform
 
 TransformFunction = Callable[..., ArrayLike]
@@ -42,8 +43,8 @@ class OwnTransform(Transform):
                 f"the transform {name} failed ({cause}); write it with jax.numpy, as f(batch) or "
                 f"f(batch, key), and let it skip the augmentation when the key is None"
             ) from error
-        if made.shape[:1] != jnp.shape(x)[:1]:
-            raise InputError(f"the transform {name} must return one row for each example")
+        message = f"the transform {name} must return one row for each example"
+        require_shape(made, (*jnp.shape(x)[:1], ...), message)
         return super().__call__(made, key)
 
 

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxnoise._errors import InputError
+from jaxnoise._shapes import require_shape
 
 
 class TrackerState(NamedTuple):
@@ -69,11 +69,12 @@ def update(
     index, logits, labels = visit[0].astype(jnp.int32), visit[1].astype(jnp.float32), visit[2]
     state = TrackerState(*map(jnp.asarray, state))
     count, classes = state.probs.shape
-    if logits.shape != (*index.shape, classes) or labels.shape != index.shape:
-        raise InputError(
-            f"the tracker needs index [B], logits [B, {classes}] and integer labels [B], "
-            f"not {list(index.shape)}, {list(logits.shape)} and {list(labels.shape)}"
-        )
+    message = (
+        f"the tracker needs index [B], logits [B, {classes}] and integer labels [B], "
+        f"not {list(index.shape)}, {list(logits.shape)} and {list(labels.shape)}"
+    )
+    require_shape(logits, (*index.shape, classes), message)
+    require_shape(labels, index.shape, message)
     given = jax.nn.one_hot(labels, classes, dtype=bool)
     index = jnp.where((index >= 0) & given.any(-1), index, count)
     margin = jnp.where(given, logits, 0).sum(-1) - jnp.where(given, -jnp.inf, logits).max(-1)

@@ -11,6 +11,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxnoise import losses
 from jaxnoise._clock import is_scheduled, traceable
 from jaxnoise._errors import InputError
+from jaxnoise._shapes import require_shape
 from jaxnoise.losses._internal import LossLike
 from jaxnoise.models._internal import ModelLike, as_model
 from jaxnoise.runs._internal import Learner, Weights
@@ -49,8 +50,10 @@ def _mean(values: jax.Array, where: jax.Array | None) -> jax.Array:
 def _check_padding(labels: Any, where: Any) -> None:
     soft = jnp.issubdtype(labels.dtype, jnp.floating)
     shape = labels.shape[:-1] if soft else labels.shape
-    if where is not None and np.shape(where) != shape:
-        raise InputError(f"where has shape {np.shape(where)}; give a flag for each label, {shape}")
+    if where is not None:
+        require_shape(
+            where, shape, f"where has shape {np.shape(where)}; give a flag for each label, {shape}"
+        )
     # Arrays that are on the devices already are not read, since that would stall them.
     if not soft and isinstance(labels, np.ndarray) and not isinstance(where, jax.Array):
         lowest = labels.min(initial=0, where=True if where is None else np.asarray(where, bool))
@@ -152,11 +155,12 @@ def pmap_trainer(
         where: Any = None,
         return_logits: bool = False,
     ) -> tuple[PmapState, dict[str, jax.Array]]:
-        if np.shape(inputs)[:2] != np.shape(labels)[:2] or len(inputs) != len(local):
-            raise InputError(
-                f"inputs and labels must both be [{len(local)} devices, batch, ...], "
-                f"not {list(np.shape(inputs))} and {list(np.shape(labels))}"
-            )
+        message = (
+            f"inputs and labels must both be [{len(local)} devices, batch, ...], "
+            f"not {list(np.shape(inputs))} and {list(np.shape(labels))}"
+        )
+        require_shape(inputs, (len(local), None, ...), message)
+        require_shape(labels, (*np.shape(inputs)[:2], ...), message)
         _check_padding(labels, where)
         return mapped(state, inputs, labels, where, return_logits)
 
