@@ -1,11 +1,11 @@
-"""Set the address that every notebook installs jaxnoise from, such as git+https://HOST/PATH."""
+"""Set the git URL that every notebook installs jaxnoise from, such as https://HOST/PATH."""
 
 import argparse
 import json
 from pathlib import Path
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("address", help="anything that pip installs")
+parser.add_argument("address", help="a git URL, or an empty string to install an uploaded wheel")
 line = f"REPOSITORY = {json.dumps(parser.parse_args().address)}\n"
 
 for path in Path(__file__).parent.glob("*.ipynb"):
