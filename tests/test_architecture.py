@@ -1,7 +1,11 @@
-"""Packages meet only at their public and internal modules, and imports form no circle."""
+"""Packages meet only at their public and internal modules, and what they import is required."""
 
 import ast
 import graphlib
+import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -55,3 +59,18 @@ def test_there_is_no_import_circle():
         graphlib.TopologicalSorter(edges).prepare()
     except graphlib.CycleError as error:
         pytest.fail(" <- ".join(error.args[1]))
+
+
+def test_we_require_what_we_import_and_nothing_else():
+    trees = [ast.parse(path.read_text("utf-8")) for path in MODULES.values()]
+    modules = {name.split(".")[0] for tree in trees for name in imports(tree, for_types=True)}
+    providers = packages_distributions()
+    imported = {
+        providers.get(module, [module])[0].lower().replace("_", "-")
+        for module in modules - {"jaxnoise", *sys.stdlib_module_names}
+    }
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    required = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]}
+
+    assert imported - required == {"numpy", "markupsafe"}  # Part of JAX's and Jinja's interfaces.
+    assert required - imported == {"flatbuffers", "importlib-resources"}  # JAX and tfds omit them.

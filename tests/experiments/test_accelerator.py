@@ -32,7 +32,7 @@ def test_a_wrong_answer_a_nan_and_a_crash_fail_and_the_rest_still_runs(tmp_path,
     assert [found[name]["passed"] for name in jobs] == [False, False, False, True]
 
 
-@pytest.mark.slow
+@pytest.mark.peers
 def test_a_rehearsal_checks_and_times(tmp_path):
     names = ["pmap", "resume", "minilm"]
     assert accelerator.main(["--rehearse", f"--out={tmp_path / 'log'}", *names, "benchmark"]) == 0

@@ -9,6 +9,8 @@ from jaxnoise.features._embed import embed_texts
 from jaxnoise.features._registry import PUBLISHED
 from tests.features.tiny import write_bert, write_dinov2
 
+pytestmark = pytest.mark.peers
+
 TEXTS = [
     "My card was blocked, and I cannot pay.",
     "",
@@ -22,8 +24,9 @@ TEXTS = [
 
 @pytest.fixture(scope="module")
 def transformers():
-    pytest.importorskip("torch")
-    return pytest.importorskip("transformers")
+    import transformers
+
+    return transformers
 
 
 def dataset(images):
@@ -71,7 +74,6 @@ def test_sentences_equal_a_padded_batch(transformers, tmp_path, model_type, pool
     np.testing.assert_allclose(embed_texts(TEXTS, folder), wanted, atol=1e-5)
 
 
-@pytest.mark.slow
 def test_a_folder_that_transformers_saved_in_bfloat16_with_a_head_is_read(transformers, tmp_path):
     original = write_bert(tmp_path / "original")
     model = transformers.BertForMaskedLM.from_pretrained(original).bfloat16()
@@ -109,7 +111,6 @@ def published(loader, name):
     return loader.from_pretrained(repository, revision=revision)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("name", "max_tokens"), [("minilm", 256), ("multilingual", 128)])
 def test_published_sentence_encoders(transformers, name, max_tokens):
     model = published(transformers.AutoModel, name)
@@ -117,7 +118,6 @@ def test_published_sentence_encoders(transformers, name, max_tokens):
     np.testing.assert_allclose(embed_texts(TEXTS, name), wanted, atol=1e-5)
 
 
-@pytest.mark.slow
 def test_published_dinov2(transformers):
     images = np.random.default_rng(0).integers(0, 256, (3, 14, 14, 3), np.uint8)
     images = images.repeat(16, 1).repeat(16, 2)

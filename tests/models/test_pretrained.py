@@ -34,7 +34,8 @@ def dataset(images):
 
 def torch_forward(path, images):
     """Features and logits of NHWC images, by PyTorch alone."""
-    torch = pytest.importorskip("torch")
+    import torch
+
     f = torch.nn.functional
     tensors = {name: torch.from_numpy(value) for name, value in load_file(path).items()}
 
@@ -59,7 +60,7 @@ def torch_forward(path, images):
     return features.numpy(), f.linear(features, tensors["fc.weight"], tensors["fc.bias"]).numpy()
 
 
-@pytest.mark.slow
+@pytest.mark.peers
 @pytest.mark.parametrize("name", ["resnet18", "resnet50"])
 def test_hub_weights_give_pytorchs_logits_and_features(name):
     pixels = np.random.default_rng(0).integers(0, 256, (2, 14, 14, 3), np.uint8)
