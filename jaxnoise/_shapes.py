@@ -3,6 +3,7 @@
 The losses and ``noise`` check shapes themselves, because they must work with only JAX installed.
 """
 
+import inspect
 from collections.abc import Sequence
 from types import EllipsisType
 from typing import Any
@@ -17,7 +18,9 @@ def require_shape(array: Any, shape: Sequence[int | EllipsisType | None], messag
     """In ``shape``, None stands for an axis of any length, and ``...`` for any number of axes."""
     import chex
 
+    # Unwrapped, it still guards the user's input after chex.disable_asserts().
+    check = inspect.unwrap(chex.assert_shape)
     try:
-        chex.assert_shape(jax.ShapeDtypeStruct(np.shape(array), bool), shape)
+        check(jax.ShapeDtypeStruct(np.shape(array), bool), shape)
     except AssertionError:
         raise InputError(message) from None

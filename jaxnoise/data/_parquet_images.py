@@ -12,7 +12,7 @@ import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise.data._folders import Folder, split_of
-from jaxnoise.data._parquet import read_records, read_schema
+from jaxnoise.data._parquet import read_footer, read_records
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data._stream import ImageFiles
 from jaxnoise.data._table import from_records
@@ -41,7 +41,7 @@ def read_parquet_images(shards: Mapping[str, list[Path]], label_column: str) -> 
     """Each split from its files, if they have a column of images."""
     first = shards["train"][0]
     try:
-        schema = read_schema(first)
+        schema, notes = read_footer(first)
     except InputError:  # The reader of tables says what is wrong with it.
         return None
     if (column := _image_column(schema)) is None:
@@ -52,7 +52,7 @@ def read_parquet_images(shards: Mapping[str, list[Path]], label_column: str) -> 
             "for images in tables; save the images as files, in a folder for each class"
         )
     splits = {split: _examples(paths, column, label_column) for split, paths in shards.items()}
-    return Source(splits, class_names=_class_names(schema, label_column))
+    return Source(splits, class_names=_class_names(notes, label_column))
 
 
 def _image_column(schema: "pyarrow.Schema") -> str | None:
@@ -80,10 +80,8 @@ def _examples(paths: list[Path], column: str, label_column: str) -> Examples:
     return examples if are_withheld else dataclasses.replace(examples, labels=labels)
 
 
-def _class_names(schema: "pyarrow.Schema", label: str) -> tuple[str, ...] | None:
+def _class_names(notes: Mapping[bytes, bytes], label: str) -> tuple[str, ...] | None:
     try:
-        return tuple(
-            json.loads(schema.metadata[b"huggingface"])["info"]["features"][label]["names"]
-        )
+        return tuple(json.loads(notes[b"huggingface"])["info"]["features"][label]["names"])
     except (LookupError, TypeError, ValueError):  # Without names, the classes show as numbers.
         return None

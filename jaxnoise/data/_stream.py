@@ -7,6 +7,7 @@ import functools
 import hashlib
 import math
 import os
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -124,7 +125,8 @@ class ImageFiles:
                 ahead.extend(islice(started, 1))
                 yield batch
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            if not sys.is_finalizing():  # Python has stopped the threads, and its modules are gone.
+                pool.shutdown(wait=False, cancel_futures=True)
 
     def _read(
         self,

@@ -1,5 +1,7 @@
 import dataclasses
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -177,6 +179,18 @@ def test_augmentation_depends_only_on_seed_step_and_column(streamed, option):
     assert (whole != batches(8)).any()
     assert (whole[0] != whole[2]).any()
     assert (whole[0, 2] != whole[0, 3]).any()
+
+
+@pytest.mark.slow
+def test_a_script_may_end_half_way_through_a_stream(streamed, tmp_path):
+    script = f"""
+from jaxnoise import data
+images = data.load({str(tmp_path / "photos")!r}, stream=True, image_size=16).train.inputs
+batches = images.batches([[0, 1]] * 1000)
+next(batches)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_resized_crops_span_the_published_ranges():

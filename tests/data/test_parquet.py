@@ -1,4 +1,4 @@
-"""Each type of Parquet column gives the cells that it gave in release 2.0, which runs depend on."""
+"""Parquet's types give the cells that they gave in release 2.0, which stored runs depend on."""
 
 import datetime as dt
 import io
@@ -49,6 +49,14 @@ CASES = {
     ),
     "fixed lists": (pa.list_(pa.int32(), 2), [[1, 2], [3, 4]], np.int32([[1, 2], [3, 4]])),
     "uneven lists": (pa.large_list(pa.string()), [["a", "b"], []], text("['a' 'b']", "[]")),
+    "lists with a gap": (pa.list_(pa.string()), [["a", None]], text("['a' --]")),
+    "list views": (pa.list_view(pa.float32()), [[0.5, 1]], np.float32([[0.5, 1]])),
+    "tensors": (pa.fixed_shape_tensor(pa.float32(), [2]), [[0.5, 1]], np.float32([[0.5, 1]])),
+    "nanoseconds in records": (
+        pa.struct([("at", pa.timestamp("ns"))]),
+        [{"at": 1001}],
+        text("{'at': datetime.datetime(1970, 1, 1, 0, 0, 0, 1)}"),
+    ),
     "records": (pa.struct([("a", pa.int64())]), [{"a": 1}, None], text("{'a': 1}", "")),
     "maps": (pa.map_(pa.string(), pa.int64()), [[("a", 1)]], text("{'a': 1}")),
 }
@@ -72,6 +80,13 @@ def test_sparks_last_day_does_not_overflow(tmp_path):
     assert read_table(path).columns["x"].tolist() == ["9999-12-31 00:00:00"]
 
 
+def test_three_days_stored_as_a_time_of_day_are_refused(tmp_path):
+    """That is how fastparquet stores a duration."""
+    column = pa.array([3 * 86_400 * 10**6]).view(pa.time64("us"))
+    with pytest.raises(InputError, match="plain types of column"):
+        read_table(written(tmp_path / "t.parquet", column))
+
+
 def test_a_file_with_no_rows_is_refused(tmp_path):
     with pytest.raises(InputError, match="no rows of data"):
         data.load(written(tmp_path / "t.parquet", pa.array([], pa.list_(pa.float32()))))
@@ -88,7 +103,18 @@ def test_the_cells_beside_images_are_text(tmp_path):
     Image.new("RGB", (4, 4)).save(file := io.BytesIO(), "PNG")
     columns = {"image": [{"bytes": file.getvalue()}] * 2, "label": [True, False]}
     taken = pa.array([1001, 2], pa.timestamp("ns"))
-    parquet.write_table(pa.table(columns | {"taken": taken}), tmp_path / "t.parquet")
+    table = pa.table(columns | {"taken": taken})
+    parquet.write_table(table, tmp_path / "t.parquet")
     train = data.load(tmp_path / "t.parquet").train
     assert train.classes == ("False", "True")
     assert train.cells([0])[1][0][-1] == "1970-01-01 00:00:00.000001"
+
+
+def test_class_names_are_found_if_they_were_added_after_the_schema(tmp_path):
+    Image.new("RGB", (4, 4)).save(file := io.BytesIO(), "PNG")
+    table = pa.table({"image": [{"bytes": file.getvalue()}] * 2, "label": [0, 1]})
+    with parquet.ParquetWriter(tmp_path / "t.parquet", table.schema) as writer:
+        writer.write_table(table)
+        names = '{"info": {"features": {"label": {"names": ["no", "yes"]}}}}'
+        writer.add_key_value_metadata({"huggingface": names})
+    assert data.load(tmp_path / "t.parquet").train.schema.class_names == ("no", "yes")

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+OLDEST_PYTHON = "3.11"
 RECENT_PYTHON = "3.13"  # Colab's. The newest JAX needs 3.12 or later.
 # Settings of the tests, and ways by which the checkout could be imported.
 NOT_A_USERS = ("JAX_NUM_CPU_DEVICES", "XLA_FLAGS", "PYTHONPATH", "VIRTUAL_ENV")

@@ -15,7 +15,13 @@ pytestmark = pytest.mark.slow
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 # Like Colab's, the kernel has imported a good deal before the notebook's first cell.
-KERNEL_START = "import chardet, matplotlib.pyplot, numpy, pandas, PIL.Image, psutil, requests"
+KERNEL_START = """
+import chardet, importlib.util, matplotlib.pyplot, numpy, pandas, PIL.Image, psutil, requests, sys
+spec = importlib.util.find_spec("openpyxl")  # And one that is imported only when it is touched.
+spec.loader = importlib.util.LazyLoader(spec.loader)
+sys.modules["openpyxl"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["openpyxl"])
+"""
 READ_A_CSV = """
 from pathlib import Path
 from jaxnoise import data

@@ -2,14 +2,13 @@
 
 import csv
 import json
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
-from tests.install.environments import Environment, git_url, wheel
+from tests.install.environments import OLDEST_PYTHON, Environment, git_url, wheel
 
 pytestmark = pytest.mark.slow
 
@@ -125,7 +124,7 @@ assert tfds.builder_cls("mnist").code_path.exists()
     installed.run("python", "-c", script)
 
 
-def test_a_git_url_audits_and_predicts_text(tmp_path):
-    environment = Environment(tmp_path, sys.executable)
+def test_a_git_url_audits_and_predicts_text_on_the_oldest_python(tmp_path):
+    environment = Environment(tmp_path, OLDEST_PYTHON)
     environment.install(f"git+{git_url(tmp_path / 'repository')}")
     audit_and_predict(environment, text, "minilm")
