@@ -9,7 +9,7 @@ import time
 
 import numpy as np
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download
 
 from jaxnoise import InputError
 from jaxnoise.features._embed import embed_texts
@@ -67,6 +67,7 @@ def hub(tmp_path, monkeypatch, bert):
             "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
         }.items():
             monkeypatch.setattr(constants, name, value)
+            monkeypatch.setattr(file_download, name, value, raising=False)  # Old versions' copy.
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
