@@ -1,7 +1,8 @@
-"""The cells in CSV files, workbooks and JSON Lines."""
+"""The cells in each kind of table file: CSV, workbook, JSON Lines and Parquet."""
 
 import collections
 import csv
+import glob
 import gzip
 import io
 import itertools
@@ -11,6 +12,8 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, one_line, warn
@@ -146,3 +149,25 @@ def read_json_lines(path: Path) -> list[dict[str, object]]:
         if line.strip():
             records.append(record)
     return records
+
+
+def read_parquet(path: Path) -> dict[str, np.ndarray]:
+    """A stored run knows its table by these cells, so each type must keep its form.
+
+    pyarrow gives other forms, and before version 26 refuses a fixed-size list with an empty row.
+    """
+    import duckdb
+
+    offline: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+    }
+    try:
+        with duckdb.connect(config=offline) as database:
+            query = "FROM read_parquet(?, hive_partitioning = false)"
+            columns = database.execute(query, [glob.escape(str(path.absolute()))]).fetchnumpy()
+    except duckdb.Error as error:
+        raise InputError(
+            f"cannot read {path} as Parquet ({one_line(error)}); save it again"
+        ) from None
+    return {name: np.asanyarray(cells) for name, cells in columns.items()}

@@ -13,8 +13,7 @@ import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted, listed, warn
-from jaxnoise.data._formats import read_csv, read_json_lines, read_sheet
-from jaxnoise.data._parquet import read_columns
+from jaxnoise.data._formats import read_csv, read_json_lines, read_parquet, read_sheet
 
 _DELIMITED = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz")
 _JSON_LINES = (".jsonl", ".ndjson", ".jsonl.gz")
@@ -163,8 +162,8 @@ def from_records(records: Sequence[Mapping[str, object]], origin: str) -> Table:
 def read_table(path: Path, label_column: str = "label") -> Table:
     name, origin = path.name.lower(), str(path)
     if name.endswith(".parquet"):
-        headers, columns = read_columns(path)
-        return _named(headers, list(map(_column, columns)), origin)
+        columns = read_parquet(path)
+        return _named(list(columns), list(map(_column, columns.values())), origin)
     if name.endswith(_JSON_LINES):
         return from_records(read_json_lines(path), origin)
 

@@ -161,6 +161,6 @@ def test_a_cached_set_needs_no_heavy_library(server):
     data.load("mnist")
     script = (
         "import sys; from jaxnoise import data; data.load('mnist'); "
-        "print({'tensorflow_datasets', 'pyarrow', 'sklearn', 'PIL'} & set(sys.modules))"
+        "print({'tensorflow_datasets', 'duckdb', 'sklearn', 'PIL'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

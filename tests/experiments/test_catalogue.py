@@ -159,6 +159,6 @@ def test_figure_2_plots_equation_9(q):
 
 @pytest.mark.slow
 def test_the_runner_imports_without_the_optional_readers():
-    blocked = ["tensorflow_datasets", "pyarrow", "matplotlib"]
+    blocked = ["tensorflow_datasets", "duckdb", "matplotlib"]
     code = f"import sys; sys.modules |= dict.fromkeys({blocked}); import experiments.reproduce"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)

@@ -67,7 +67,7 @@ def workbook(folder):
 
 
 def parquet(folder):
-    """With nanoseconds and a time zone, for which pyarrow would like to have pandas."""
+    """With nanoseconds and a time zone, for which readers like to borrow pandas or pytz."""
     train, new, labels = plants()
     for name, frame in (("train", train), ("new", new)):
         moments = frame.planted.dt.tz_localize("Europe/Rome") + pd.Timedelta(1, "ns")
