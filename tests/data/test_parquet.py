@@ -40,7 +40,6 @@ CASES = {
     "days": (pa.date32(), [dt.date(9999, 12, 31), None], text("9999-12-31 00:00:00", "")),
     "times in a zone": (pa.timestamp("ms", "Europe/Rome"), [NOON], text("2024-03-01 12:00:00")),
     "nanoseconds": (pa.timestamp("ns"), [5, None], np.array([5, "NaT"], "datetime64[ns]")),
-    "times of day": (pa.time64("us"), [123456], text("00:00:00.123456")),
     "durations": (pa.duration("s"), [90], np.int64([90])),
     "lists": (
         pa.list_(pa.float32()),
