@@ -2,7 +2,6 @@
 
 import hashlib
 import http.server
-import json
 import shutil
 import threading
 import time
@@ -15,7 +14,7 @@ from jaxnoise import InputError
 from jaxnoise.features._embed import embed_texts
 from jaxnoise.features._registry import PUBLISHED, WeightsUnavailable, kind_of, load_encoder
 from jaxnoise.models._internal import pretrained
-from tests.features.tiny import write_bert, write_dinov2, write_resnet
+from tests.features.tiny import edit, write_bert, write_dinov2, write_resnet
 
 MAIN = "ab" * 20
 
@@ -72,10 +71,6 @@ def hub(tmp_path, monkeypatch, bert):
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
-
-
-def edit(path, **changes):
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
 def test_a_name_is_downloaded_at_its_pinned_revision_and_only_once(hub, bert):

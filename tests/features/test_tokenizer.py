@@ -1,22 +1,16 @@
 """The same tokens from every version of tokenizers. CI runs these on the oldest and the newest."""
 
-import json
-
 import pytest
 
 from jaxnoise import InputError
 from jaxnoise.features._registry import load_encoder
 from jaxnoise.features._tokenizer import Tokenizer
-from tests.features.tiny import write_bert
+from tests.features.tiny import edit, write_bert
 
 
 @pytest.fixture
 def file(tmp_path):
     return write_bert(tmp_path, whole_words=["card"]) / "tokenizer.json"
-
-
-def edit(file, **changes):
-    file.write_text(json.dumps(json.loads(file.read_text()) | changes))
 
 
 def read(tokenizer, *texts):
