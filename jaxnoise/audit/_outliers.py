@@ -65,7 +65,8 @@ def _class_distances(
     reached = (theirs >= 0) & (rank >= np.minimum(others, MEMBERS))
     nearest = np.where(reached, distance, beyond).min(1)
 
-    members = np.sort(np.where(theirs == labels[:, None], distance, beyond), axis=1)[:, :MEMBERS]
+    to_own_class = np.where(theirs == labels[:, None], distance, beyond)
+    members = np.sort(to_own_class, axis=1)[:, :MEMBERS]
     counted = np.arange(members.shape[1]) < sizes[labels, None] - 1
     own = (members * counted).sum(1) / counted.sum(1).clip(1)
     return np.where(counted.any(1), own, nearest), nearest

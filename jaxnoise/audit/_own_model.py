@@ -90,7 +90,7 @@ def from_tracker(
         raise InputError(
             f"the tracker never saw row {listed(unseen)}; update it with every example"
         )
-    if not np.isfinite(state.probs).all():
+    if not np.isfinite(np.asarray(state.probs)).all():
         raise InputError("the tracker saw NaN logits; train again with a lower learning rate")
     return conclude(scores_of_tracker(state, np.asarray(labelled.labels)), labelled)
 

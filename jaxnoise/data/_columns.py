@@ -74,7 +74,8 @@ def encode(
         return np.zeros((len(ids), 0), np.float32)
     headers, origin = table.headers_of([column.name for column in columns]), table.origin
     numbers = Numbers(table, used=headers)
-    features, imputed, unseen = [], [], []
+    features: list[np.ndarray] = []
+    imputed, unseen = [], []
     for column, header in zip(columns, headers, strict=True):
         cells = table.columns[header]
         if column.categories is None:

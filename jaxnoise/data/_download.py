@@ -113,7 +113,7 @@ def _idx(path: Path) -> np.ndarray:
     """An IDX file of bytes: the rank in byte 3, then big-endian sizes, then the values."""
     content = gzip.decompress(path.read_bytes())
     shape = np.frombuffer(content, ">u4", count=content[3], offset=4)
-    return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape)
+    return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape.tolist())
 
 
 def _mnist(files: dict[str, Path]) -> dict[str, np.ndarray]:

@@ -53,7 +53,8 @@ def find_copies(near: Neighbours, labels: np.ndarray, surface: Neighbours | None
     several = np.bincount(group, minlength=count)[group] > 1
     conflicting = np.bincount(group, labels != labels[group], count)[group] > 0
     leaked = np.flatnonzero(in_train >= 0)
-    copied, first = np.unique(group[in_train[leaked]], return_index=True)
+    leaked_group = group[in_train[leaked]]
+    copied, first = np.unique(leaked_group, return_index=True)
     in_test = np.full(count, -1)
     in_test[copied] = leaked[first]
     return Copies(np.where(several, group, -1), conflicting, in_test[group], in_train)
@@ -88,7 +89,9 @@ def _joined(groups: np.ndarray, first: np.ndarray) -> np.ndarray:
 
     rows = np.flatnonzero(groups != groups[first])
     # Small sets of copies go first, since the large ones are what would chain.
-    rows = rows[np.argsort(np.bincount(first)[first[rows]], kind="stable")]
+    set_size = np.bincount(first)[first]
+    order = np.argsort(set_size[rows], kind="stable")
+    rows = rows[order]
     for pair in zip(groups[first[rows]].tolist(), groups[rows].tolist(), strict=True):
         one, other = sorted(map(find, pair), key=starts.__getitem__)
         if one != other and size[one] + size[other] <= largest:
@@ -157,7 +160,8 @@ class _Chance:
     def _by_columns(self, points: np.ndarray, index: np.ndarray, gap: np.ndarray) -> np.ndarray:
         """The number of rows expected to match each point, in every column, as its copy does."""
         rows = np.arange(len(points))
-        copy = np.where(gap[:, None] > 0, self._points[index[rows, gap - 1]], points)
+        last_copy = index[rows, gap - 1]
+        copy = np.where(gap[:, None] > 0, self._points[last_copy], points)
         reach = np.abs(copy - points)
         low, high = np.minimum(points - reach, copy).T, np.maximum(points + reach, copy).T
         within = [

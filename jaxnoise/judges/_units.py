@@ -81,5 +81,7 @@ def _linear_accuracy(products: np.ndarray, labels: np.ndarray) -> float:
     half, classes = (len(labels) + 1) // 2, np.unique(labels)
     penalty = products.diagonal().mean() or 1
     system = products[:half, :half] + penalty * np.eye(half)
-    scores = products[half:, :half] @ np.linalg.solve(system, labels[:half, None] == classes)
+    targets = labels[:half, None] == classes
+    weights = np.linalg.solve(system, targets)
+    scores = products[half:, :half] @ weights
     return float((classes[scores.argmax(1)] == labels[half:]).sum() / half)

@@ -61,6 +61,8 @@ def _check_ends(what: str, schedule: StepSchedule, allowed: Range) -> None:
     """An optax schedule hides its length: check its start, and its end if it settles."""
     first, late, later = (schedule(jnp.int32(step)) for step in (0, 2**29, 2**30))
     real(what, first, allowed)
-    if not isinstance(late, jax.core.Tracer) and np.all((late == later) & np.isfinite(late)):
+    if isinstance(late, jax.core.Tracer):
+        return
+    if np.array_equal(late, later) and np.isfinite(np.asarray(late)).all():
         # A decay may tend to a bound that it never reaches.
         real(what, late, allowed._replace(brackets="[]"))

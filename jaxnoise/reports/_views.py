@@ -56,9 +56,13 @@ def _copies(copy_of: np.ndarray, labels: np.ndarray, decided: np.ndarray) -> np.
     """Whole groups that have an undecided member, those with conflicting labels first."""
     rows = np.flatnonzero(copy_of >= 0)
     group = copy_of[rows]
-    conflicting = np.isin(group, group[labels[rows] != labels[group]])
+    differs = labels[rows] != labels[group]
+    conflicting = np.isin(group, group[differs])
+    undecided = ~decided[rows]
+    wanted = np.isin(group, group[undecided])
     order = np.lexsort((group, ~conflicting))
-    return rows[order][np.isin(group[order], group[~decided[rows]])]
+    rows, wanted = rows[order], wanted[order]
+    return rows[wanted]
 
 
 def by_importance(findings: Findings, listed: list[np.ndarray]) -> tuple[np.ndarray, int, int]:

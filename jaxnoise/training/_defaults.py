@@ -85,7 +85,7 @@ def _epochs(count: int, batch_size: int, usual: int) -> int:
 def _sample(train: data.Dataset) -> np.ndarray:
     """Some of the inputs, in the units that a transform's ``std`` has."""
     size = int(np.clip(SAMPLE_VALUES // math.prod(train.inputs.shape[1:]), 256, SAMPLE_ROWS))
-    rows = np.random.default_rng(0).permutation(len(train))[:size]
+    rows = np.random.default_rng(0).permutation(len(train))[:size].tolist()
     inputs = train.inputs
     sample = inputs[rows] if isinstance(inputs, np.ndarray) else np.stack([inputs[i] for i in rows])
     return sample / (255.0 if sample.ndim == 4 and sample.dtype == np.uint8 else np.float64(1))
