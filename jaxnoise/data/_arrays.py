@@ -12,10 +12,10 @@ import numpy as np
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, one_line
 from jaxnoise._shapes import require_shape
-from jaxnoise.data._labels import as_labels
 from jaxnoise.data._schema import Schema
 from jaxnoise.data._source import Examples, Source
-from jaxnoise.data._table import Table, from_strings
+from jaxnoise.data.labels._classes import as_labels
+from jaxnoise.data.tables._table import Table, from_strings
 
 MAX_UNPACKED_BYTES = 32 * 2**30
 

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from jaxnoise._errors import InputError
 from jaxnoise.data._schema import Label, Schema
-from jaxnoise.data._stream import ImageFiles
-from jaxnoise.data._table import Table, texts
+from jaxnoise.data.images._stream import ImageFiles
+from jaxnoise.data.tables._table import Table, texts
 
 if TYPE_CHECKING:
     from PIL import Image

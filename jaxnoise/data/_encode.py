@@ -5,13 +5,15 @@ import math
 
 import numpy as np
 
-from jaxnoise.data import _arrays, _columns, _photos
+from jaxnoise.data import _arrays
 from jaxnoise.data._dataset import Dataset
-from jaxnoise.data._labels import positions
 from jaxnoise.data._schema import Schema
 from jaxnoise.data._source import Examples
-from jaxnoise.data._stream import ImageFiles
-from jaxnoise.data._table import Table
+from jaxnoise.data.images import _photos
+from jaxnoise.data.images._stream import ImageFiles
+from jaxnoise.data.labels._classes import positions
+from jaxnoise.data.tables import _columns
+from jaxnoise.data.tables._table import Table
 
 MAX_RESIDENT_BYTES = 2 * 2**30
 

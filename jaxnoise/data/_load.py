@@ -10,12 +10,12 @@ from jaxnoise._errors import InputError
 from jaxnoise._messages import counted, listed, warn
 from jaxnoise.data._dataset import Dataset, Splits
 from jaxnoise.data._encode import as_examples, encode, fit_schema, is_large, with_labels
-from jaxnoise.data._labels import find_classes, is_missing
 from jaxnoise.data._readers import read
 from jaxnoise.data._request import Request, apply_request, by_roles
 from jaxnoise.data._schema import Label, Schema
 from jaxnoise.data._source import DataSource, Examples, LabelSource, Source, TrustedSource
-from jaxnoise.data._table import texts
+from jaxnoise.data.labels._classes import find_classes, is_missing
+from jaxnoise.data.tables._table import texts
 
 MAX_IMAGE_SIZE = 4096
 

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from jaxnoise._errors import InputError, unknown
-from jaxnoise.data import _images, _table
 from jaxnoise.data._arrays import from_arrays, read_npy, read_npz
-from jaxnoise.data._layouts import read_folder
-from jaxnoise.data._named import names, read_named
-from jaxnoise.data._parquet_images import read_parquet_images
 from jaxnoise.data._source import Examples, Source
-from jaxnoise.data._stream import ImageFiles
-from jaxnoise.data._tabular import from_python, from_table
+from jaxnoise.data.images import _pixels
+from jaxnoise.data.images._layouts import read_folder
+from jaxnoise.data.images._parquet import read_parquet_images
+from jaxnoise.data.images._stream import ImageFiles
+from jaxnoise.data.sets._named import names, read_named
+from jaxnoise.data.tables import _table
+from jaxnoise.data.tables._tabular import from_python, from_table
 
 
 def read(source: Any, label_column: str, *, labelled: bool) -> Source:
@@ -21,7 +22,7 @@ def read(source: Any, label_column: str, *, labelled: bool) -> Source:
     if isinstance(source, str) and source in names():
         return read_named(source)
     if isinstance(source, str) and source.startswith("tfds:"):
-        from jaxnoise.data._tfds import read_tfds
+        from jaxnoise.data.sets._tfds import read_tfds
 
         return read_tfds(source.removeprefix("tfds:"))
     if isinstance(source, str | os.PathLike):
@@ -55,7 +56,7 @@ def _read_path(source: str | os.PathLike[str], label_column: str, labelled: bool
         examples = from_table(
             _table.read_table(path, label_column), str(path), label_column, path.parent
         )
-    elif name.endswith(_images.SUFFIXES):
+    elif name.endswith(_pixels.SUFFIXES):
         ids = np.array([path.name])
         examples = Examples(str(path), ImageFiles(ids, path.absolute().parent.joinpath), None, ids)
     else:

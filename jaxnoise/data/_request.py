@@ -5,20 +5,20 @@ from collections.abc import Sequence, Sized
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, warn
-from jaxnoise.data._columns import refuse_data_as_header
-from jaxnoise.data._decisions import apply_trusted, read_label_file, without_rows_of
-from jaxnoise.data._image_tables import bookkeeping
-from jaxnoise.data._relabel import NewLabels, by_example, by_name, find_labels
-from jaxnoise.data._roles import (
+from jaxnoise.data._schema import Schema
+from jaxnoise.data._source import Examples, LabelSource, Source, TrustedSource
+from jaxnoise.data.images._image_tables import bookkeeping
+from jaxnoise.data.labels._decisions import apply_trusted, read_label_file, without_rows_of
+from jaxnoise.data.labels._relabel import NewLabels, by_example, by_name, find_labels
+from jaxnoise.data.tables._columns import refuse_data_as_header
+from jaxnoise.data.tables._roles import (
     columns_about_votes,
     header,
     one_row_each,
     with_groups,
     without_columns,
 )
-from jaxnoise.data._schema import Schema
-from jaxnoise.data._source import Examples, LabelSource, Source, TrustedSource
-from jaxnoise.data._table import Table, fold, texts
+from jaxnoise.data.tables._table import Table, fold, texts
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

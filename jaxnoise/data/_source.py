@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from jaxnoise.data._dataset import Dataset, Decision, Trusted, Votes
 from jaxnoise.data._schema import Label
-from jaxnoise.data._stream import ImageFiles
-from jaxnoise.data._table import Table
+from jaxnoise.data.images._stream import ImageFiles
+from jaxnoise.data.tables._table import Table
 
 
 class Frame(Protocol):

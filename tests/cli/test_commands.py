@@ -11,7 +11,7 @@ from PIL import Image
 
 from jaxnoise.cli._main import main
 from jaxnoise.cli._options import parse_value, parse_values
-from jaxnoise.data._stream import ImageFiles
+from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.features import _embed
 from jaxnoise.training import _request
 from tests.features.tiny import write_resnet

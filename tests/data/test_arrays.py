@@ -11,7 +11,7 @@ import pytest
 
 from jaxnoise import DataWarning, InputError, data
 from jaxnoise.data import _arrays
-from jaxnoise.data._sampling import balanced_ids
+from jaxnoise.data.labels._sampling import balanced_ids
 
 pytestmark = pytest.mark.filterwarnings("error::jaxnoise.DataWarning")
 

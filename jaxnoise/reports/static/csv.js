@@ -1,4 +1,4 @@
-// CSV as jaxnoise reads and writes it. The guard is the one in data/_csv.py.
+// CSV as jaxnoise reads and writes it. The guard is the one in data/tables/_csv.py.
 
 const FORMULA = /^['\s]*[=+\-@\t\r]/;
 

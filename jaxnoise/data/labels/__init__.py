@@ -1,0 +1,1 @@
+"""The class map, and labels that replace the data's own."""

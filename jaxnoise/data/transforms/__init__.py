@@ -1,0 +1,1 @@
+"""Standardizing and augmenting batches on the device."""
