@@ -15,7 +15,6 @@ MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for path in (ROOT / "jaxnoise").rglob("*.py")
 }
-FORWARDER = ("jaxnoise.models._embed", "jaxnoise.features")  # The one declared exception.
 
 
 def imports(node, for_types):
@@ -54,7 +53,6 @@ def test_no_package_imports_anothers_private_files():
 
 def test_there_is_no_import_circle():
     edges = graph(for_types=False)
-    edges[FORWARDER[0]].remove(FORWARDER[1])
     try:
         graphlib.TopologicalSorter(edges).prepare()
     except graphlib.CycleError as error:

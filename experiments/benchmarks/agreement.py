@@ -18,7 +18,7 @@ import jaxnoise
 from experiments import random_encoders
 from jaxnoise import data, losses, methods, models, schedules
 from jaxnoise.features._compute import compute
-from jaxnoise.features._registry import load_encoder
+from jaxnoise.models.encoders._registry import load_encoder
 
 Arrays = dict[str, np.ndarray]
 Devices = Sequence[jax.Device]

@@ -21,7 +21,7 @@ import jax
 import numpy as np
 
 from jaxnoise.features._compute import compute
-from jaxnoise.features._registry import PUBLISHED, load_encoder
+from jaxnoise.models.encoders._registry import PUBLISHED, load_encoder
 
 RESULTS = Path(__file__).parents[1] / "results" / "benchmarks"
 ONNX_MINILM = ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")  # The same weights, in float32.

@@ -11,8 +11,8 @@ from jaxnoise._errors import InputError
 from jaxnoise._messages import counted
 from jaxnoise.data import Dataset
 from jaxnoise.features._embed import seconds_to_embed
-from jaxnoise.features._registry import WeightsUnavailable, kind_of, load_encoder
 from jaxnoise.features._rule import Job, Topic
+from jaxnoise.models._internal import WeightsUnavailable, kind_of, load_encoder
 
 SMALLEST_SIDE = 16  # Below this, a picture holds too little for a network made for photos.
 LARGEST_SMALL_IMAGE = 64

@@ -13,7 +13,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxnoise import _platform
-from jaxnoise.features._encoder import FILLER, Batch, Encoder
+from jaxnoise.models._internal import FILLER, Batch, Encoder
 
 # Only for the estimate of the time. The first is of an AMD EPYC with AVX2; the second is a guess.
 CORE_FLOPS, ACCELERATOR_FLOPS = 60e9, 5e12

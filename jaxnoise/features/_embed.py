@@ -13,23 +13,22 @@ from jaxnoise._messages import counted
 from jaxnoise.data import Dataset, ImageFiles
 from jaxnoise.features._cache import FeatureCache, key_of
 from jaxnoise.features._compute import compute, flops_per_second
-from jaxnoise.features._encoder import Encoder, Kind
 from jaxnoise.features._progress import showing_progress
-from jaxnoise.features._registry import kind_of, load_encoder
+from jaxnoise.models._internal import Encoder, Kind, kind_of, load_encoder
 
 FEWEST_CACHED = {"images": 32, "text": 256}  # Predicting a few examples must not fill the cache.
 NOUNS = {"images": "image", "text": "text"}
 Backbone = str | os.PathLike[str]
 
 
-def embed(dataset: Dataset, backbone: Backbone = "resnet18", *, progress: bool = True) -> Dataset:
+def embed(dataset: Dataset, encoder: Backbone, *, progress: bool = True) -> Dataset:
     """Replace each image by the features of a frozen pretrained network.
 
     Features are kept on disk, so a second call encodes only the images that are new or changed.
 
     Args:
         dataset: Grey or colour images, resident or streamed: uint8, or floats from 0 to 1.
-        backbone: ``"dinov2"``, ``"resnet18"`` or ``"resnet50"``, which are downloaded once; the
+        encoder: ``"dinov2"``, ``"resnet18"`` or ``"resnet50"``, which are downloaded once; the
             folder or hub id of a model of those families; or the safetensors file of a
             ResNet-18, -34 or -50 from timm or torchvision.
         progress: Whether a long job shows its progress on stderr.
@@ -46,11 +45,11 @@ def embed(dataset: Dataset, backbone: Backbone = "resnet18", *, progress: bool =
     """
     if not isinstance(dataset, Dataset):
         raise InputError("embed takes a Dataset; make one with jaxnoise.data.load(...).train")
-    encoder = _encoder_of("images", backbone)
-    if not dataset.is_images and dataset.schema.backbone == encoder.name:
+    network = _encoder_of("images", encoder)
+    if not dataset.is_images and dataset.schema.backbone == network.name:
         return dataset
-    features = _features(encoder, _checked_images(dataset), progress)
-    schema = dataclasses.replace(dataset.schema, backbone=encoder.name)
+    features = _features(network, _checked_images(dataset), progress)
+    schema = dataclasses.replace(dataset.schema, backbone=network.name)
     return dataclasses.replace(dataset, inputs=features, schema=schema)
 
 

@@ -18,9 +18,9 @@ from jaxnoise.data import Dataset, Schema
 from jaxnoise.features._arrays import encode_array, fit_array, is_plain_array
 from jaxnoise.features._choice import image_encoder, text_encoder
 from jaxnoise.features._embed import embed, encoder_digest
-from jaxnoise.features._registry import load_encoder
 from jaxnoise.features._rule import Job
 from jaxnoise.features._tables import encode_table, encode_table_like, spans, stored_rules
+from jaxnoise.models._internal import load_encoder
 
 
 class Block(NamedTuple):

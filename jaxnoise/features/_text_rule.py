@@ -12,9 +12,8 @@ from jaxnoise.features._embed import embed_texts
 from jaxnoise.features._identifiers import holds_codes
 from jaxnoise.features._language import foreign_share
 from jaxnoise.features._ngrams import common_words, ngrams
-from jaxnoise.features._registry import load_encoder
 from jaxnoise.features._rule import EMBEDDING_LENGTH, Cells, Rule, Topic
-from jaxnoise.features._text_encoder import TextEncoder
+from jaxnoise.models._internal import TextEncoder, load_encoder
 
 NGRAM_WIDTH = 1024
 MOST_NGRAM_VALUES = 2**28  # 1 GiB. Longer tables get fewer inputs, down to a quarter.

@@ -1,15 +1,13 @@
-"""The papers' networks as linen modules, and pretrained features."""
+"""The papers' networks as linen modules, and pretrained encoders to fine-tune."""
 
-from jaxnoise.models._embed import embed
+from jaxnoise.models._build import build, names
 from jaxnoise.models._registry import (
-    build,
     cnn4,
     cnn8,
     coteaching_cnn,
     gjs_resnet,
     jocor_cnn,
     mlp,
-    names,
     preact_resnet18,
     resnet18,
     resnet34,
@@ -21,7 +19,6 @@ __all__ = [
     "cnn4",
     "cnn8",
     "coteaching_cnn",
-    "embed",
     "gjs_resnet",
     "jocor_cnn",
     "mlp",

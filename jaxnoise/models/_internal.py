@@ -1,9 +1,26 @@
 """What the other packages use of this one. None of it is promised to users."""
 
-from jaxnoise.models import _hub as hub
 from jaxnoise.models import _pretrained as pretrained
+from jaxnoise.models._hub import WeightsUnavailable
 from jaxnoise.models._interface import Model
-from jaxnoise.models._linen import BuiltInModel
 from jaxnoise.models._model import ModelLike, as_model
+from jaxnoise.models._tuned import TunedModel
+from jaxnoise.models.encoders._encoder import FILLER, Batch, Encoder, Kind
+from jaxnoise.models.encoders._registry import kind_of, load_encoder
+from jaxnoise.models.encoders._text_encoder import TextEncoder
 
-__all__ = ["BuiltInModel", "Model", "ModelLike", "as_model", "hub", "pretrained"]
+__all__ = [
+    "FILLER",
+    "Batch",
+    "Encoder",
+    "Kind",
+    "Model",
+    "ModelLike",
+    "TextEncoder",
+    "TunedModel",
+    "WeightsUnavailable",
+    "as_model",
+    "kind_of",
+    "load_encoder",
+    "pretrained",
+]

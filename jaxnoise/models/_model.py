@@ -11,6 +11,7 @@ from jaxnoise.models._interface import Model
 from jaxnoise.models._layers import BuiltInNetwork
 from jaxnoise.models._linen import BuiltInModel, LinenModel
 from jaxnoise.models._registry import MAKERS
+from jaxnoise.models._tuned import Tuned, TunedModel
 
 if TYPE_CHECKING:
     from flax import nnx  # Slow to import, so left until a model needs it.
@@ -27,6 +28,8 @@ def as_model(module: ModelLike, axis_name: str | None = None) -> Model:
         return dataclasses.replace(module, axis_name=axis_name)  # type: ignore[type-var]
     if isinstance(module, BuiltInNetwork):
         return BuiltInModel(module, axis_name)
+    if isinstance(module, Tuned):
+        return TunedModel(module, axis_name)
     if isinstance(module, nn.Module):
         return LinenModel(module, axis_name)
     unbuilt = isinstance(module, type) and issubclass(module, nn.Module)

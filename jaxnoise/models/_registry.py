@@ -1,4 +1,4 @@
-"""The built-in networks by name. Every option is a JSON value, so that a run can record it."""
+"""The papers' networks by name. Every option is a JSON value, so that a run can record it."""
 
 import inspect
 import os
@@ -8,7 +8,7 @@ from typing import Any
 
 import flax.linen as nn
 
-from jaxnoise._errors import InputError, lookup, unknown
+from jaxnoise._errors import InputError, unknown
 from jaxnoise._ranges import COUNT, whole
 from jaxnoise.models._initializers import SCHEMES
 from jaxnoise.models._layers import BuiltInNetwork
@@ -140,57 +140,26 @@ MAKERS: dict[str, Callable[..., nn.Module]] = {
 }
 
 
-def build(name: str, num_classes: int, **options: Any) -> nn.Module:
-    """Make a built-in network by name.
-
-    Args:
-        name: One of ``names()``.
-        num_classes: How many logits it gives.
-        **options: Those of the function of that name. Every network takes ``init``, the scheme
-            for its first weights, and ``dtype``, which is the platform's by default. A ResNet
-            takes ``stem`` (``"cifar"`` or ``"imagenet"``) and ``width``, and some take
-            ``pretrained``: True, or a safetensors file.
-
-    Returns:
-        A linen module, whose call takes ``train``.
-
-    Examples:
-        >>> network = build("resnet18", 10, width=32)
-        >>> network == resnet18(10, width=32)
-        True
-    """
-    maker = lookup("model", name, MAKERS)
-    for option in options:
-        if option not in _options(name):
-            raise unknown(f"{name} option", option, _options(name))
-    return maker(num_classes, **options)
-
-
-def names() -> dict[str, str]:
-    """Each name that ``build`` takes, with a line about it."""
-    return {name: maker.__doc__ or "" for name, maker in MAKERS.items()}
-
-
 def describe(network: BuiltInNetwork) -> dict[str, Any]:
     """The arguments of ``build`` that make this network."""
     spec = {"name": network.architecture, "num_classes": network.num_classes}
-    for option in _options(network.architecture):
+    for option in list(inspect.signature(MAKERS[network.architecture]).parameters)[1:]:
         value = getattr(network, "scheme" if option == "init" else option)
         spec[option] = list(value) if isinstance(value, tuple) else value
     return spec
 
 
-def _options(name: str) -> list[str]:
-    return list(inspect.signature(MAKERS[name]).parameters)[1:]
+def dtype_name(dtype: Any) -> str | None:
+    dtype = getattr(dtype, "__name__", dtype)  # jnp.bfloat16 serves as its name.
+    return None if dtype is None else _choice("dtype", dtype, ("float32", "bfloat16"))
 
 
 def _common(name: str, num_classes: int, init: str, dtype: Any) -> tuple[str, int, str, str | None]:
-    dtype = getattr(dtype, "__name__", dtype)  # jnp.bfloat16 serves as its name.
     return (
         name,
         whole("num_classes", num_classes, COUNT),
         _choice("init", init, tuple(SCHEMES)),
-        None if dtype is None else _choice("dtype", dtype, ("float32", "bfloat16")),
+        dtype_name(dtype),
     )
 
 

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from jaxnoise import DataWarning, InputError, data, features
-from jaxnoise.features import _cache, _compute, _embed, _packing, _progress, _text_encoder
+from jaxnoise.features import _cache, _compute, _embed, _progress
 from jaxnoise.features._embed import embed_texts, seconds_to_embed
-from jaxnoise.features._registry import load_encoder
+from jaxnoise.models.encoders import _packing, _text_encoder
+from jaxnoise.models.encoders._registry import load_encoder
 from tests.features.tiny import write_bert, write_dinov2
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (60, 8, 8, 3), np.uint8)

@@ -6,7 +6,7 @@ from PIL import Image
 
 from jaxnoise import data, features
 from jaxnoise.features._embed import embed_texts
-from jaxnoise.features._registry import PUBLISHED
+from jaxnoise.models.encoders._registry import PUBLISHED
 from tests.features.tiny import write_bert, write_dinov2
 
 pytestmark = pytest.mark.peers

@@ -12,8 +12,8 @@ from huggingface_hub import constants, file_download
 
 from jaxnoise import InputError
 from jaxnoise.features._embed import embed_texts
-from jaxnoise.features._registry import PUBLISHED, WeightsUnavailable, kind_of, load_encoder
 from jaxnoise.models._internal import pretrained
+from jaxnoise.models.encoders._registry import PUBLISHED, WeightsUnavailable, kind_of, load_encoder
 from tests.features.tiny import edit, write_bert, write_dinov2, write_resnet
 
 MAIN = "ab" * 20

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from jaxnoise import InputError, data
-from jaxnoise.features import _choice, _registry
+from jaxnoise.features import _choice
 from jaxnoise.features._embed import embed_texts
 from jaxnoise.features._internal import blocks, cautions, encode, weights_digest
 from jaxnoise.features._rule import Job
 from jaxnoise.models._internal import pretrained
+from jaxnoise.models.encoders import _registry
 from tests.features.encoding import accuracy, encoded, encoded_like, kinds, told
 from tests.features.tiny import write_bert, write_dinov2, write_resnet
 

@@ -3,8 +3,8 @@
 import pytest
 
 from jaxnoise import InputError
-from jaxnoise.features._registry import load_encoder
-from jaxnoise.features._tokenizer import Tokenizer
+from jaxnoise.models.encoders._registry import load_encoder
+from jaxnoise.models.encoders._tokenizer import Tokenizer
 from tests.features.tiny import edit, write_bert
 
 

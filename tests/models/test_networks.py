@@ -11,6 +11,7 @@ from jax.sharding import PartitionSpec as P
 from jaxnoise import models
 from jaxnoise._errors import InputError
 from jaxnoise.models._model import as_model
+from jaxnoise.models._registry import MAKERS
 from jaxnoise.runs._export import export
 
 KEY = jax.random.key(0)
@@ -67,7 +68,7 @@ def test_parameter_counts_are_the_papers(name, classes, shape, count):
     assert sum(leaf.size for leaf in jax.tree.leaves(params)) == count
 
 
-@pytest.mark.parametrize("name", models.names())
+@pytest.mark.parametrize("name", MAKERS)
 def test_each_network_is_remade_from_json_and_takes_odd_sizes(name):
     model, x = as_model(models.build(name, 3)), images(2, 33, 29, 1)
     remade = as_model(models.build(**json.loads(json.dumps(model.spec))))
@@ -216,7 +217,7 @@ def test_mistakes_are_named(name, options, shape, message):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", models.names())
+@pytest.mark.parametrize("name", MAKERS)
 def test_every_network_is_exported_for_a_batch_of_any_size(name, tmp_path):
     model, x = as_model(models.build(name, 3)), images(1, 32, 32, 3)
 

@@ -7,7 +7,7 @@ from safetensors.numpy import load_file, save_file
 
 from jaxnoise import data, models
 from jaxnoise._errors import InputError
-from jaxnoise.features import _embed
+from jaxnoise.features import _embed, embed
 from jaxnoise.models import _pretrained
 from jaxnoise.models._model import as_model
 from tests.features.tiny import write_resnet
@@ -74,7 +74,7 @@ def test_hub_weights_give_pytorchs_logits_and_features(name):
     )
 
     np.testing.assert_allclose(got, logits, atol=1e-3, rtol=0)
-    np.testing.assert_allclose(models.embed(dataset(pixels), name).inputs, features, atol=1e-3)
+    np.testing.assert_allclose(embed(dataset(pixels), name).inputs, features, atol=1e-3)
 
 
 @pytest.mark.parametrize("classes", [5, 3])
@@ -97,15 +97,15 @@ def test_a_file_gives_the_weights_and_the_head_only_if_it_fits(narrow, classes):
 
 def test_embed_keeps_the_order_and_reuses_its_cache_for_the_same_images(narrow, monkeypatch):
     images = dataset(PIXELS)
-    embedded = models.embed(images, narrow)
+    embedded = embed(images, narrow)
     assert embedded.inputs.shape == (33, 16) and len(np.unique(embedded.inputs, axis=0)) == 33
     assert embedded.schema == dataclasses.replace(images.schema, backbone=str(narrow))
-    assert models.embed(embedded, narrow) is embedded
-    backwards = models.embed(dataset(PIXELS[::-1]), narrow)
+    assert embed(embedded, narrow) is embedded
+    backwards = embed(dataset(PIXELS[::-1]), narrow)
     np.testing.assert_allclose(backwards.inputs[::-1], embedded.inputs, rtol=1e-5)
 
     monkeypatch.delattr(_embed, "compute")
-    relabelled = models.embed(dataclasses.replace(images, labels=1 - images.labels), narrow)
+    relabelled = embed(dataclasses.replace(images, labels=1 - images.labels), narrow)
 
     np.testing.assert_array_equal(relabelled.inputs, embedded.inputs)
     np.testing.assert_array_equal(relabelled.labels, 1 - images.labels)
@@ -131,7 +131,7 @@ def test_mistakes_are_named(narrow, tmp_path):
         (np.float32(PIXELS.reshape(33, -1)), narrow, "needs images"),
     ]:
         with pytest.raises(InputError, match=message):
-            models.embed(dataset(images), backbone)
+            embed(dataset(images), backbone)
     for module, message in [
         (models.resnet34(3, pretrained=True), "set pretrained to a safetensors file"),
         (models.resnet18(3, width=4, pretrained=narrow), "has another shape"),

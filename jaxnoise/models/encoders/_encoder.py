@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxnoise import _platform
-from jaxnoise.features._model_files import ModelFiles
+from jaxnoise.models.encoders._model_files import ModelFiles
 
 Kind = Literal["images", "text"]
 FILLER = -1
@@ -25,7 +25,7 @@ class Batch(NamedTuple):
 
 
 class Encoder(abc.ABC):
-    """A frozen network, with its weights and its way of reading examples.
+    """A pretrained network, with its weights and its way of reading examples.
 
     Making one fetches its files. The weights are read when they are first needed.
 
@@ -66,6 +66,13 @@ class Encoder(abc.ABC):
     @abc.abstractmethod
     def flops(self, examples: Any, rows: np.ndarray) -> float:
         """About how many floating-point operations these rows take."""
+
+    @abc.abstractmethod
+    def trainable(self, dtype: str | None) -> nn.Module:
+        """The same network for fine-tuning: a row of inputs for each example, to unit vectors."""
+
+    def trainable_params(self) -> dict[str, Any]:
+        return self.variables["params"]
 
     @functools.cached_property
     def variables(self) -> dict[str, Any]:

@@ -11,12 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise.features._encoder import unit_length
-from jaxnoise.features._model_files import ModelFiles, Tensors
-from jaxnoise.features._packing import TEXTS_IN_A_ROW, usual_row
-from jaxnoise.features._text_encoder import TextEncoder
-from jaxnoise.features._transformer import Attention, FeedForward, Sizes, require
-from jaxnoise.models._internal import pretrained
+from jaxnoise.models import _pretrained as pretrained
+from jaxnoise.models.encoders._encoder import FILLER, unit_length
+from jaxnoise.models.encoders._model_files import ModelFiles, Tensors
+from jaxnoise.models.encoders._packing import TEXTS_IN_A_ROW, usual_row
+from jaxnoise.models.encoders._text_encoder import TextEncoder
+from jaxnoise.models.encoders._transformer import Attention, FeedForward, Sizes, require
 
 # Once the result has unit length, dividing by the root of the length is the mean too.
 POOLINGS = {"mean": "mean", "mean_sqrt_len": "mean", "cls": "first", "max": "max"}
@@ -28,8 +28,8 @@ class Layer(nn.Module):
     @nn.compact
     def __call__(self, x: jax.Array, mask: jax.Array) -> jax.Array:
         norm = functools.partial(nn.LayerNorm, self.sizes.epsilon)
-        x = norm(name="norm1")(x + Attention(self.sizes.heads, name="attention")(x, x, mask))
-        return norm(name="norm2")(x + FeedForward(self.sizes.hidden, name="feed_forward")(x))
+        x = norm(name="norm1")(x + Attention(self.sizes, name="attention")(x, x, mask))
+        return norm(name="norm2")(x + FeedForward(self.sizes, name="feed_forward")(x))
 
 
 class Bert(nn.Module):
@@ -53,6 +53,30 @@ class Bert(nn.Module):
         if self.pooling == "first":
             member &= positions[:, None, :] == 0
         return unit_length(member.astype(x.dtype) @ x)
+
+
+class TrainableBert(nn.Module):
+    """One text in each row of token numbers, with the word vectors among the weights."""
+
+    layers: Bert
+    words: int
+
+    @nn.compact
+    def __call__(self, tokens: jax.Array) -> jax.Array:
+        limit = self.layers.max_tokens
+        if (
+            not jnp.issubdtype(tokens.dtype, jnp.integer)
+            or tokens.ndim != 2
+            or len(tokens.T) > limit
+        ):
+            raise InputError(
+                f"a network for text takes rows of up to {limit} token numbers, not "
+                f"{tokens.dtype}{list(tokens.shape)}; give it text, with no transform and no "
+                "method that blends inputs, as mixup does"
+            )
+        words = nn.Embed(self.words, self.layers.sizes.width, name="words")(jnp.maximum(tokens, 0))
+        positions = jnp.arange(tokens.shape[1])[None]
+        return self.layers(words, positions, jnp.where(tokens == FILLER, FILLER, 0))[:, 0]
 
 
 class BertEncoder(TextEncoder):
@@ -81,6 +105,13 @@ class BertEncoder(TextEncoder):
     def flops(self, examples: Sequence[str], rows: np.ndarray) -> float:
         tokens = self.mean_length(examples, rows)
         return len(rows) * tokens * self._sizes.flops(usual_row(tokens))
+
+    def trainable(self, dtype: str | None) -> nn.Module:
+        layers = self.network.clone(sizes=self._sizes._replace(dtype=dtype))
+        return TrainableBert(layers, self._config["vocab_size"])
+
+    def trainable_params(self) -> dict[str, Any]:
+        return {"layers": self.variables["params"], "words": {"embedding": self._word_vectors}}
 
     def lookup(self, tokens: np.ndarray) -> np.ndarray:
         # On the host, because the table is most of the weights, and each device would need a copy.

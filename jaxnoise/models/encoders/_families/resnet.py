@@ -9,10 +9,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxnoise.features._encoder import ImageEncoder, colours
-from jaxnoise.features._model_files import ModelFiles, file_digest
-from jaxnoise.models import build
-from jaxnoise.models._internal import BuiltInModel, pretrained
+from jaxnoise._errors import InputError
+from jaxnoise.models import _pretrained as pretrained
+from jaxnoise.models._linen import BuiltInModel
+from jaxnoise.models._registry import MAKERS
+from jaxnoise.models.encoders._encoder import ImageEncoder, colours
+from jaxnoise.models.encoders._model_files import ModelFiles, file_digest
 
 SMALLEST_SIDE = 128  # The network shrinks an image 32 times, and needs something left.
 FLOPS_PER_PIXEL = {"resnet18": 72e3, "resnet34": 146e3, "resnet50": 163e3}  # At a width of 64.
@@ -58,7 +60,7 @@ class ResNetEncoder(ImageEncoder):
         architecture = "resnet34" if "layer1.2.conv1.weight" in shapes else "resnet18"
         architecture = "resnet50" if "layer1.0.conv3.weight" in shapes else architecture
         stem = shapes.get("conv1.weight", [64])[0]
-        self._body: Any = build(architecture, 1, stem="imagenet", width=stem, dtype="float32")
+        self._body: Any = MAKERS[architecture](1, stem="imagenet", width=stem, dtype="float32")
         self._flops_per_pixel = FLOPS_PER_PIXEL[architecture] * (stem / 64) ** 2
         self.network = PooledResNet(self._body)
         self.name, self.digest = name, file_digest(self._weights)
@@ -68,6 +70,12 @@ class ResNetEncoder(ImageEncoder):
         _, height, width, _ = examples.shape
         zoom = max(SMALLEST_SIDE / min(height, width), 1)
         return len(rows) * height * width * zoom**2 * self._flops_per_pixel
+
+    def trainable(self, dtype: str | None) -> nn.Module:
+        raise InputError(
+            f"{self.name} is a ResNet, which is built in; fine-tune it with "
+            f"--model {self._body.architecture} --set model.pretrained={self._weights}"
+        )
 
     def read_variables(self) -> dict[str, Any]:
         model = BuiltInModel(self._body)

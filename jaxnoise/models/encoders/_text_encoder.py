@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxnoise import _platform
-from jaxnoise.features._encoder import FILLER, Batch, Encoder
-from jaxnoise.features._model_files import ModelFiles
-from jaxnoise.features._packing import TEXTS_IN_A_ROW, pack
-from jaxnoise.features._tokenizer import Tokenizer, Tokens
+from jaxnoise.models.encoders._encoder import FILLER, Batch, Encoder
+from jaxnoise.models.encoders._model_files import ModelFiles
+from jaxnoise.models.encoders._packing import TEXTS_IN_A_ROW, pack
+from jaxnoise.models.encoders._tokenizer import Tokenizer, Tokens
 
 CPU_TOKENS, ACCELERATOR_TOKENS = 1024, 16384  # In a batch, for each device.
 TEXTS_AT_ONCE = 16384
@@ -54,34 +54,50 @@ class TextEncoder(Encoder):
     def tokenizer(self) -> Tokenizer:
         return Tokenizer(self._tokenizer_path, self.max_tokens)
 
+    def tokens(self, texts: Sequence[str]) -> Iterator[Tokens]:
+        for first in range(0, len(texts), TEXTS_AT_ONCE):
+            some = texts[first : first + TEXTS_AT_ONCE]
+            starts = (text.strip()[: LONGEST_TOKEN * self.max_tokens] for text in some)
+            # Half of a surrogate pair, as a cut emoji leaves in JSON, is not text to the tokenizer.
+            valid = [text.encode(errors="replace").decode() for text in starts]
+            yield from self.tokenizer.encode([t.lower() if self._lower_case else t for t in valid])
+
     def count(self, texts: Sequence[str]) -> TextCounts:
         """Tokenizes the texts, without running the network."""
         cut = worded = unreadable = 0
-        for start in range(0, len(texts), TEXTS_AT_ONCE):
-            for ids, is_cut in self._tokenize(texts[start : start + TEXTS_AT_ONCE]):
-                pieces = self.tokenizer.spell(ids[1:])  # The last is the end mark.
-                missing = sum(piece in UNKNOWN_TOKENS for piece in pieces)
-                # A word that the vocabulary lacks is split, and "##" marks its later pieces.
-                split = [
-                    following.startswith("##")
-                    for piece, following in itertools.pairwise(pieces)
-                    if piece.lstrip("▁Ġ").isalpha()
-                ]
-                cut += is_cut
-                if words := missing + len(split):
-                    worded += 1
-                    unreadable += missing + sum(split) >= words / 2
+        for ids, is_cut in self.tokens(texts):
+            pieces = self.tokenizer.spell(ids[1:])  # The last is the end mark.
+            missing = sum(piece in UNKNOWN_TOKENS for piece in pieces)
+            # A word that the vocabulary lacks is split, and "##" marks its later pieces.
+            split = [
+                following.startswith("##")
+                for piece, following in itertools.pairwise(pieces)
+                if piece.lstrip("▁Ġ").isalpha()
+            ]
+            cut += is_cut
+            if words := missing + len(split):
+                worded += 1
+                unreadable += missing + sum(split) >= words / 2
         return TextCounts(cut, unreadable / max(worded, 1))
 
     def mean_length(self, texts: Sequence[str], rows: np.ndarray) -> float:
         sample = [texts[row] for row in rows[:: max(len(rows) // 256, 1)]]
-        return float(np.mean([len(tokens.ids) for tokens in self._tokenize(sample)]))
+        return float(np.mean([len(tokens.ids) for tokens in self.tokens(sample)]))
+
+    def padded(self, texts: Sequence[str], length: int) -> tuple[np.ndarray, int]:
+        """The ``trainable`` network's inputs ``[N, length]``, and how many texts were cut."""
+        rows, cut = np.full((len(texts), length), FILLER, np.int32), 0
+        for row, (ids, is_cut) in zip(rows, self.tokens(texts), strict=True):
+            kept = [*ids[:-1][: length - 1], *ids[-1:]]  # The end mark stays.
+            row[: len(kept)] = kept
+            cut += is_cut or len(ids) > length
+        return rows, cut
 
     def batches(self, examples: Sequence[str], rows: np.ndarray, devices: int) -> Iterator[Batch]:
         budget = CPU_TOKENS if _platform.current().on_cpu else ACCELERATOR_TOKENS
         for start in range(0, len(rows), TEXTS_AT_ONCE):
             chunk = rows[start : start + TEXTS_AT_ONCE]
-            ids = [tokens.ids for tokens in self._tokenize([examples[row] for row in chunk])]
+            ids = [tokens.ids for tokens in self.tokens([examples[row] for row in chunk])]
             packed = pack([len(text) for text in ids])
             for length, group in itertools.groupby(packed, lambda row: row[0]):
                 members = [texts for _, texts in group]
@@ -90,12 +106,6 @@ class TextEncoder(Encoder):
                     size = devices  # Predicting for one text should not cost a whole batch.
                 for first in range(0, len(members), size):
                     yield self._batch(members[first : first + size], ids, chunk, (size, length))
-
-    def _tokenize(self, texts: Sequence[str]) -> list[Tokens]:
-        starts = (text.strip()[: LONGEST_TOKEN * self.max_tokens] for text in texts)
-        # Half of a surrogate pair, as a cut emoji leaves in JSON, is not text to the tokenizer.
-        valid = [text.encode(errors="replace").decode() for text in starts]
-        return self.tokenizer.encode([t.lower() for t in valid] if self._lower_case else valid)
 
     def _batch(
         self,

@@ -7,11 +7,12 @@ import re
 from pathlib import Path
 
 from jaxnoise._errors import InputError, unknown
-from jaxnoise.features import _families
-from jaxnoise.features._encoder import Encoder, Kind
-from jaxnoise.features._families.resnet import ResNetEncoder
-from jaxnoise.features._model_files import ModelFiles
-from jaxnoise.models._internal import hub, pretrained
+from jaxnoise.models import _hub as hub
+from jaxnoise.models import _pretrained as pretrained
+from jaxnoise.models.encoders import _families
+from jaxnoise.models.encoders._encoder import Encoder, Kind
+from jaxnoise.models.encoders._families.resnet import ResNetEncoder
+from jaxnoise.models.encoders._model_files import ModelFiles
 
 FAMILIES: list[type[Encoder]] = [
     importlib.import_module(f"{_families.__name__}.{module.name}").ENCODER
@@ -24,14 +25,14 @@ WeightsUnavailable = hub.WeightsUnavailable
 _latest: dict[Kind, Encoder] = {}  # So that its weights and tokenizer are read only once.
 
 
-def load_encoder(backbone: str | os.PathLike[str]) -> Encoder:
+def load_encoder(asked: str | os.PathLike[str]) -> Encoder:
     """The encoder, whose files are downloaded unless they were before.
 
     Raises:
         WeightsUnavailable: If a download fails.
         InputError: If there is no such encoder, or it is of no supported family.
     """
-    name, location = _locate(os.fspath(backbone))
+    name, location = _locate(os.fspath(asked))
     files = ModelFiles(location)
     try:
         encoder = _family(name, files)(name, files)
@@ -45,51 +46,44 @@ def load_encoder(backbone: str | os.PathLike[str]) -> Encoder:
     return _latest[encoder.kind]
 
 
-def kind_of(backbone: str | os.PathLike[str]) -> Kind:
+def kind_of(asked: str | os.PathLike[str]) -> Kind:
     """What an encoder reads. This downloads no weights."""
-    name, location = _locate(os.fspath(backbone))
+    name, location = _locate(os.fspath(asked))
     return _family(name, ModelFiles(location)).kind
 
 
-def _locate(backbone: str) -> tuple[str, Path | str]:
+def _locate(asked: str) -> tuple[str, Path | str]:
     """The name to store, which holds from any working folder, and where the files are."""
-    if backbone in PUBLISHED:
-        place = PUBLISHED[backbone]
-        return backbone, Path(place) if Path(place).is_absolute() else place
-    path = Path(backbone).expanduser().absolute()
-    if backbone and path.exists():
+    if asked in PUBLISHED:
+        place = PUBLISHED[asked]
+        return asked, Path(place) if Path(place).is_absolute() else place
+    path = Path(asked).expanduser().absolute()
+    if asked and path.exists():
         config = path.with_name("config.json")
         # A ResNet's file stands alone. One that transformers saved needs the rest of its folder.
         if path.name == pretrained.WEIGHTS and config.is_file():
             path = path.parent if b'"model_type"' in config.read_bytes() else path
         return str(path), path
-    if not backbone or backbone.isidentifier():
-        raise unknown("encoder", backbone, [*PUBLISHED, "FOLDER", "OWNER/MODEL"])
-    if (
-        path.suffix == ".safetensors"
-        or not HUB_ID.fullmatch(backbone)
-        or re.search(r"--|\.\.", backbone)
-    ):
+    if not asked or asked.isidentifier():
+        raise unknown("encoder", asked, [*PUBLISHED, "FOLDER", "OWNER/MODEL"])
+    if path.suffix == ".safetensors" or not HUB_ID.fullmatch(asked) or re.search(r"--|\.\.", asked):
         raise InputError(
-            f"there is no file of weights or folder {backbone!r}; give one, a hub id, "
+            f"there is no file of weights or folder {asked!r}; give one, a hub id, "
             f"or one of {', '.join(PUBLISHED)}"
         )
     for name, place in PUBLISHED.items():
-        if backbone in (place, place.partition("@")[0]):
+        if asked in (place, place.partition("@")[0]):
             return name, place
-    repository, _, revision = backbone.partition("@")
+    repository, _, revision = asked.partition("@")
     try:
         # The hub's cache keeps each commit's files in a folder named after it.
         commit = hub.fetch(repository, "config.json", revision or "main").parent.name
     except hub.NotOnHub as error:
         raise InputError(
-            f"{backbone} is neither a folder here nor a model on the Hugging Face hub; "
-            "check the name"
+            f"{asked} is neither a folder here nor a model on the Hugging Face hub; check the name"
         ) from error
     except WeightsUnavailable as error:
-        raise WeightsUnavailable(
-            f"{backbone} is not a folder here, and jaxnoise {error}"
-        ) from error
+        raise WeightsUnavailable(f"{asked} is not a folder here, and jaxnoise {error}") from error
     return f"{repository}@{commit}", f"{repository}@{commit}"
 
 

@@ -9,10 +9,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxnoise.features._encoder import ImageEncoder, colours, unit_length
-from jaxnoise.features._model_files import ModelFiles, Tensors
-from jaxnoise.features._transformer import Attention, FeedForward, Sizes, require
-from jaxnoise.models._internal import pretrained
+from jaxnoise._shapes import require_shape
+from jaxnoise.models import _pretrained as pretrained
+from jaxnoise.models.encoders._encoder import ImageEncoder, colours, unit_length
+from jaxnoise.models.encoders._model_files import ModelFiles, Tensors
+from jaxnoise.models.encoders._transformer import Attention, FeedForward, Sizes, require
 
 SIDE = 224
 
@@ -26,8 +27,9 @@ class Layer(nn.Module):
         norm = functools.partial(nn.LayerNorm, self.sizes.epsilon)
         kept = slice(1 if self.class_token_only else None)
         y = norm(name="norm1")(x)
-        x = x[:, kept] + Attention(self.sizes.heads, name="attention")(y[:, kept], y)
-        return x + FeedForward(self.sizes.hidden, name="feed_forward")(norm(name="norm2")(x))
+        scales = self.param("scales", nn.initializers.ones, (2, self.sizes.width))
+        x = x[:, kept] + scales[0] * Attention(self.sizes, name="attention")(y[:, kept], y)
+        return x + scales[1] * FeedForward(self.sizes, name="feed_forward")(norm(name="norm2")(x))
 
 
 class Dinov2(nn.Module):
@@ -35,12 +37,17 @@ class Dinov2(nn.Module):
 
     sizes: Sizes
     patch: int
+    normalises: bool = True  # In training that is left to the transform, which also augments.
 
     @nn.compact
     def __call__(self, images: jax.Array) -> jax.Array:
         count, grid, patch = len(images), SIDE // self.patch, self.patch
+        message = f"DINOv2 takes images [batch, height, width, channels], not shape {images.shape}"
+        require_shape(images, (None,) * 4, f"{message}; choose another model")
         x = _central_square(colours(images), grid * patch)
-        x = (x - jnp.array(pretrained.MEAN)) / jnp.array(pretrained.STD)
+        if self.normalises:
+            x = (jnp.clip(x, 0, 1) - jnp.array(pretrained.MEAN)) / jnp.array(pretrained.STD)
+        x = jnp.broadcast_to(x, (*x.shape[:3], 3))
         x = x.reshape(count, grid, patch, grid, patch * 3).swapaxes(2, 3)
         x = nn.Dense(self.sizes.width, name="patches")(x.reshape(count, grid * grid, -1))
         # The first row of the positions includes the class token.
@@ -56,7 +63,7 @@ def _central_square(x: jax.Array, side: int) -> jax.Array:
     shorter = min(height, width)
     top, left = (height - shorter) // 2, (width - shorter) // 2
     x = x[:, top : top + shorter, left : left + shorter]
-    return jnp.clip(jax.image.resize(x, (count, side, side, channels), "bicubic"), 0, 1)
+    return jax.image.resize(x, (count, side, side, channels), "bicubic")
 
 
 class Dinov2Encoder(ImageEncoder):
@@ -84,6 +91,9 @@ class Dinov2Encoder(ImageEncoder):
         tokens = 1 + (SIDE // self._patch) ** 2
         return len(rows) * tokens * self._sizes.flops(tokens)
 
+    def trainable(self, dtype: str | None) -> nn.Module:
+        return Dinov2(self._sizes._replace(dtype=dtype), self._patch, normalises=False)
+
     def read_variables(self) -> dict[str, Any]:
         tensors, width, hidden = (
             Tensors(self._weights, ("dinov2.",)),
@@ -101,25 +111,22 @@ class Dinov2Encoder(ImageEncoder):
             "norm": tensors.norm("layernorm", width),
         }
 
-        def scaled(dense: str, inputs: int, scale: str) -> dict[str, np.ndarray]:
-            """A dense layer with the LayerScale that follows it multiplied in."""
-            factor = tensors.take(f"{scale}.lambda1", width)
-            return {key: x * factor for key, x in tensors.dense(dense, inputs, width).items()}
-
         for i in range(self._sizes.layers):
             layer = f"encoder.layer.{i}"
             attention = {
                 name: tensors.dense(f"{layer}.attention.attention.{name}", width, width)
                 for name in ("query", "key", "value")
             }
-            output = scaled(f"{layer}.attention.output.dense", width, f"{layer}.layer_scale1")
+            output = tensors.dense(f"{layer}.attention.output.dense", width, width)
+            scales = [tensors.take(f"{layer}.layer_scale{n}.lambda1", width) for n in (1, 2)]
             params[f"layer{i}"] = {
+                "scales": np.stack(scales),
                 "norm1": tensors.norm(f"{layer}.norm1", width),
                 "attention": {**attention, "output": output},
                 "norm2": tensors.norm(f"{layer}.norm2", width),
                 "feed_forward": {
                     "expand": tensors.dense(f"{layer}.mlp.fc1", width, hidden),
-                    "contract": scaled(f"{layer}.mlp.fc2", hidden, f"{layer}.layer_scale2"),
+                    "contract": tensors.dense(f"{layer}.mlp.fc2", hidden, width),
                 },
             }
         return {"params": params}

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise.models._internal import hub, pretrained
+from jaxnoise.models import _hub as hub
+from jaxnoise.models import _pretrained as pretrained
 
 
 @dataclasses.dataclass
