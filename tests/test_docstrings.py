@@ -8,9 +8,13 @@ import pytest
 
 import jaxnoise
 from jaxnoise import losses
-from tests.test_surface import exported
 
-PUBLIC = dict(exported())
+PACKAGES = [getattr(jaxnoise, name) for name in dir(jaxnoise) if name not in jaxnoise.__all__]
+PUBLIC = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in (jaxnoise, *PACKAGES)
+    for name in sorted(module.__all__)
+}
 MUST_HAVE_ONE = ("jaxnoise.losses.", "jaxnoise.noise.", "jaxnoise.schedules.")
 TRAIN = {"jaxnoise.fit", "jaxnoise.recipes.train", "jaxnoise.pmap_trainer"}
 

@@ -14,8 +14,8 @@ import jaxnoise
 from jaxnoise._errors import InputError
 from jaxnoise._files import replacing
 from jaxnoise.data._internal import user_path
+from jaxnoise.migrations._internal import FORMAT, migrate_config
 from jaxnoise.runs._checkpoints import Checkpoints
-from jaxnoise.runs._migrations import FORMAT, migrate_config
 from jaxnoise.runs._state import Record
 
 

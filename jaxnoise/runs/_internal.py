@@ -1,11 +1,11 @@
 """What the other packages use of this one. None of it is promised to users."""
 
+from jaxnoise.migrations._internal import FORMAT
 from jaxnoise.runs import _tracker as tracker
 from jaxnoise.runs._describe import METHOD_NAMES, SCHEDULES, describe, not_stored, probed, rebuild
 from jaxnoise.runs._folder import RunFolder, SweepFolder, stamp
 from jaxnoise.runs._forward import logits_of, read_batches
 from jaxnoise.runs._identity import Prepared, digest, identify, refuse_other_encoder, same_inputs
-from jaxnoise.runs._migrations import FORMAT
 from jaxnoise.runs._own_transform import OwnTransform, TransformFunction, as_transform
 from jaxnoise.runs._run import Run, load_run, method_with_state
 from jaxnoise.runs._state import (

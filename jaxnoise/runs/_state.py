@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxnoise.runs._migrations import FORMAT, migrate_checkpoint
+from jaxnoise.migrations._internal import FORMAT, migrate_checkpoint
 from jaxnoise.runs._tracker import TrackerState
 
 Record = dict[str, Any]  # One epoch's figures.

@@ -1,4 +1,4 @@
-"""Reading what earlier releases stored. Nothing here writes, so nothing can be half done.
+"""A run's config and checkpoints.
 
 A folder's ``config.json`` and each of its checkpoints say their own format. When training goes
 on in an old folder, the new config replaces the old one in a single rename, and the old
