@@ -86,7 +86,6 @@ class Dataset:
     labels_from: str | None = None
     _files: ImageFiles | None = None  # The image files that ``inputs`` came from.
     _shown: Table | None = None  # Every column but the id and the labels.
-    _column_warnings: tuple[str, ...] = ()  # About ``inputs``, and not yet given.
 
     @property
     def classes(self) -> tuple[Label, ...]:

@@ -2,13 +2,14 @@
 
 from jaxnoise.data._cache import cache_dir
 from jaxnoise.data._dataset import Trusted, Votes, source_digest
-from jaxnoise.data._load import load_quietly, warn_of_columns
+from jaxnoise.data._read import read_like, read_splits
 from jaxnoise.data._source import DataSource, LabelSource, TrustedSource
 from jaxnoise.data.images._photos import original_path, whole_picture
 from jaxnoise.data.labels._sampling import balanced_ids
 from jaxnoise.data.tables._csv import guard, write_csv
-from jaxnoise.data.tables._numbers import MISSING, Numbers, is_numeric, strays
+from jaxnoise.data.tables._numbers import MISSING, Numbers, is_number, is_numeric, strays
 from jaxnoise.data.tables._table import Table, fold, texts, user_path
+from jaxnoise.data.tables._unnamed import not_a_table
 from jaxnoise.data.transforms._transform import warn_of_unused_augmentations
 
 __all__ = [
@@ -24,14 +25,16 @@ __all__ = [
     "cache_dir",
     "fold",
     "guard",
+    "is_number",
     "is_numeric",
-    "load_quietly",
+    "not_a_table",
     "original_path",
+    "read_like",
+    "read_splits",
     "source_digest",
     "strays",
     "texts",
     "user_path",
-    "warn_of_columns",
     "warn_of_unused_augmentations",
     "whole_picture",
     "write_csv",

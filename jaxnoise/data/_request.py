@@ -10,7 +10,6 @@ from jaxnoise.data._source import Examples, LabelSource, Source, TrustedSource
 from jaxnoise.data.images._image_tables import bookkeeping
 from jaxnoise.data.labels._decisions import apply_trusted, read_label_file, without_rows_of
 from jaxnoise.data.labels._relabel import NewLabels, by_example, by_name, find_labels
-from jaxnoise.data.tables._columns import refuse_data_as_header
 from jaxnoise.data.tables._roles import (
     columns_about_votes,
     header,
@@ -19,6 +18,7 @@ from jaxnoise.data.tables._roles import (
     without_columns,
 )
 from jaxnoise.data.tables._table import Table, fold, texts
+from jaxnoise.data.tables._unnamed import refuse_data_as_header
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

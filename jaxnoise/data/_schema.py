@@ -4,24 +4,9 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+from jaxnoise.migrations._internal import migrate_schema
+
 Label = str | int | float | bool
-
-
-@dataclasses.dataclass(frozen=True)
-class Column:
-    """How a column of a table becomes features.
-
-    Attributes:
-        name: Its header.
-        fill: For a numeric column, what stands in for an empty cell.
-        categories: For a categorical column, the values that get a one-hot feature.
-        mark: The decimal mark that the training table showed, for new rows that show none.
-    """
-
-    name: str
-    fill: float = 0.0
-    categories: tuple[str, ...] | None = None
-    mark: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,14 +15,14 @@ class Schema:
 
     Attributes:
         classes: The user's own label values. A label in a ``Dataset`` is a position in here.
-        shape: The shape of one input, as read.
+        shape: The shape of one input, as ``load`` gives it.
         dtype: The NumPy name of its type.
         class_names: A name to display for each class, if the source gives them.
-        columns: For a table, the columns that are features, and their encoding.
+        columns: For a table, the columns that may be features.
         label_column: The column that holds the labels in a table.
         image_size: The side that photos were resized and cropped to, if they were.
         backbone: The frozen pretrained network that turns the images into features, if any.
-        encoding: How ``features`` turns a table's cells into inputs, if not by ``columns`` alone.
+        encoding: How ``features`` turns a table's cells into inputs, or mends an array.
         ignored_columns: The columns of a table that are never features, besides the label and id.
         annotator_column: The column that names who voted, if a table has a row for each vote.
         pixel_range: The values that became black and white in images of more than 8 bits. If
@@ -49,7 +34,7 @@ class Schema:
     shape: tuple[int, ...]
     dtype: str
     class_names: tuple[str, ...] | None = None
-    columns: tuple[Column, ...] | None = None
+    columns: tuple[str, ...] | None = None
     label_column: str = "label"
     image_size: int | None = None
     backbone: str | None = None
@@ -61,18 +46,12 @@ class Schema:
 
     def to_json(self) -> dict[str, Any]:
         """The schema as dicts, lists and scalars, equal to what ``json`` reads back."""
-        fields = _swap(dataclasses.asdict(self), tuple, list)
-        if self.columns is not None:
-            fields["columns"] = [_swap(column, tuple, list) for column in fields["columns"]]
-        return fields
+        return _swap(dataclasses.asdict(self), tuple, list)
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Schema":
         """The inverse of ``to_json``."""
-        fields = _swap(fields, list, tuple)
-        if fields.get("columns") is not None:
-            fields["columns"] = tuple(Column(**_swap(c, list, tuple)) for c in fields["columns"])
-        return cls(**fields)
+        return cls(**_swap(migrate_schema(dict(fields)), list, tuple))
 
 
 def _swap(fields: Mapping[str, Any], old: type, new: type) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from jaxnoise._messages import listed
-from jaxnoise.data._internal import strays
+from jaxnoise.data._internal import is_number, strays
 from jaxnoise.features._rule import Cells, Rule, Topic
 
 MOST_CATEGORIES = 100
@@ -36,6 +36,10 @@ class Category(Rule):
     def width(self) -> int:
         return len(self.values)
 
+    @property
+    def reads_numbers(self) -> bool:
+        return all(map(is_number, self.values))
+
     def apply(self, cells: Cells) -> np.ndarray:
         position = {value: i for i, value in enumerate(self.values)}
         if unknown := sorted(cells.counts.keys() - position.keys()):
@@ -44,8 +48,11 @@ class Category(Rule):
         return codes[:, None] == np.arange(self.width)
 
 
+def differs_in_most_rows(cells: Cells) -> bool:
+    return len(cells.counts) > max(FEW_VALUES, cells.counts.total() / 2)
+
+
 def has_too_many_values(cells: Cells) -> bool:
     """Whether most rows hold a value that could not be learnt as a category."""
-    counts = cells.counts
-    covered = sum(count for _, count in counts.most_common(MOST_CATEGORIES))
-    return len(counts) > max(FEW_VALUES, counts.total() / 2) or covered < counts.total() / 2
+    covered = sum(count for _, count in cells.counts.most_common(MOST_CATEGORIES))
+    return differs_in_most_rows(cells) or covered < cells.counts.total() / 2

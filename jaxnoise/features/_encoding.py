@@ -4,6 +4,7 @@ What is fitted to the training set is kept in its schema: the frozen network in 
 the rest in ``encoding``, under these keys, each of which may be absent:
 
     columns:  for a table, a list of rules (see ``_rule.py``), in the order of their inputs
+    plain:    true if those are the plain columns (see ``_plain.py``), which a run may replace
     array:    for a plain array, its ranges and its mended columns (see ``_arrays.py``)
     cautions: what the user was warned of and should remember, as sentences
 """
@@ -18,6 +19,7 @@ from jaxnoise.data import Dataset, Schema
 from jaxnoise.features._arrays import encode_array, fit_array, is_plain_array
 from jaxnoise.features._choice import image_encoder, text_encoder
 from jaxnoise.features._embed import embed, encoder_digest
+from jaxnoise.features._plain import is_plain
 from jaxnoise.features._rule import Job
 from jaxnoise.features._tables import encode_table, encode_table_like, spans, stored_rules
 from jaxnoise.models._internal import load_encoder
@@ -46,7 +48,7 @@ def encode(
         pixels_wanted: Whether the user asked for a transform or a backdoor, which need pixels.
         progress: Whether to say on stderr which network is at work, and how far it has come.
     """
-    if train.schema.backbone is not None or train.schema.encoding is not None:
+    if train.schema.backbone is not None or (train.schema.encoding and not is_plain(train.schema)):
         return _already_encoded(train, encoder)
     job = Job(training=True, progress=progress)
     encoding: dict[str, Any] = {}
@@ -56,7 +58,7 @@ def encode(
     if train.is_images:
         if backbone := image_encoder(train, encoder, pixels_wanted, job):
             inputs, job.backbone = embed(train, backbone, progress=progress).inputs, backbone
-    elif as_read and train.schema.columns is not None and train.table is not None:
+    elif as_read and train.table is not None:
         rules, inputs = encode_table(train, encoder, job)
         encoding["columns"] = [rule.to_json() for rule in rules]
     else:
@@ -66,7 +68,9 @@ def encode(
             inputs = encode_array(train, encoding["array"], job)
     if said := job.say(_origin(train)):
         encoding["cautions"] = said
-    schema = dataclasses.replace(train.schema, backbone=job.backbone, encoding=encoding or None)
+    schema = dataclasses.replace(
+        train.schema, backbone=job.backbone, encoding=encoding or train.schema.encoding
+    )
     return dataclasses.replace(train, inputs=inputs, schema=schema)
 
 
@@ -101,7 +105,7 @@ def cautions(schema: Schema) -> list[str]:
 def blocks(dataset: Dataset) -> list[Block]:
     """What the inputs of an encoded data set are, from the first to the last."""
     schema = dataset.schema
-    if "columns" not in (encoding := schema.encoding or {}):
+    if "columns" not in (encoding := schema.encoding or {}) or is_plain(schema):
         kind = "array" if schema.backbone is None else "embedding"
         return [Block("", kind, slice(0, dataset.inputs.shape[1]))]
     rules = stored_rules(encoding["columns"])

@@ -1,5 +1,16 @@
 """What the other packages use of this one. None of it is promised to users."""
 
 from jaxnoise.features._encoding import blocks, cautions, encode, encode_like, weights_digest
+from jaxnoise.features._load import load, load_like
+from jaxnoise.features._plain import encode_plainly
 
-__all__ = ["blocks", "cautions", "encode", "encode_like", "weights_digest"]
+__all__ = [
+    "blocks",
+    "cautions",
+    "encode",
+    "encode_like",
+    "encode_plainly",
+    "load",
+    "load_like",
+    "weights_digest",
+]

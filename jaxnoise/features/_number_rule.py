@@ -29,6 +29,22 @@ OUTSIDE = Topic(
 
 
 @dataclasses.dataclass(frozen=True)
+class Value(Rule):
+    """A number as it is. Its fields are those of ``Number``."""
+
+    kind = "value"
+    width = 1
+    reads_numbers = True
+    median: float
+    mark: str | None = None
+
+    def apply(self, cells: Cells) -> np.ndarray:
+        values = cells.numbers(self.mark)
+        cells.note_rows(EMPTY, np.isnan(values))
+        return np.nan_to_num(values, nan=self.median)[:, None]
+
+
+@dataclasses.dataclass(frozen=True)
 class Number(Rule):
     """A number with a spread of about 1, then, if ``marks_empty``, whether the cell was empty.
 
@@ -45,6 +61,7 @@ class Number(Rule):
     """
 
     kind = "number"
+    reads_numbers = True
     low: float
     median: float
     high: float
@@ -60,8 +77,7 @@ class Number(Rule):
         values = cells.numbers()
         if np.isnan(values).all() or not (is_numeric(cells.raw, values) or _has_gaps(cells)):
             return None
-        mark = cells.reader.mark(cells.name) if cells.reader else None
-        return dataclasses.replace(cls.describe(cells.name, values), mark=mark)
+        return dataclasses.replace(cls.describe(cells.name, values), mark=cells.mark)
 
     @classmethod
     def describe(cls, name: str, values: np.ndarray, long_tail: float = LONG_TAIL) -> Self:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from jaxnoise._messages import listed, warn
-from jaxnoise.data._internal import Numbers, fold, texts
+from jaxnoise.data._internal import MISSING, Numbers, fold, texts
 
 # An embedding's rows get this length, so that it weighs as much as 16 numeric columns: a stray
 # number beside a text cannot drown it, and a telling one is as strong as the text's main theme.
@@ -61,10 +61,19 @@ class Cells:
         """float64, with NaN where a cell is no number."""
         if self.reader is None:
             return self.raw.astype(np.float64)
-        mark = self.reader.mark(self.name) or usual_mark
+        mark = self.mark or usual_mark
         if mark not in self._numbers:
-            self._numbers[mark] = self.reader.read(self.name, mark)
+            self._numbers[mark] = self.reader.read(self.name, usual_mark)
         return self._numbers[mark]
+
+    @property
+    def mark(self) -> str | None:
+        """The decimal mark that the table shows for this column."""
+        return self.reader.mark(self.name) if self.reader else None
+
+    @property
+    def is_empty(self) -> bool:
+        return bool(np.isnan(self.numbers()).all()) and self.counts.keys() <= MISSING
 
     @functools.cached_property
     def texts(self) -> list[str]:
@@ -113,6 +122,11 @@ class Rule:
     @property
     def width(self) -> int:
         raise NotImplementedError
+
+    @property
+    def reads_numbers(self) -> bool:
+        """Whether a column of an array can stand for the table's."""
+        return False
 
     def apply(self, cells: Cells) -> np.ndarray:
         """The inputs, ``[rows, width]``."""

@@ -1,5 +1,7 @@
 """A table's inputs: each column gets the rule of its kind, and their results lie side by side."""
 
+import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,28 +9,27 @@ import numpy as np
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed
 from jaxnoise.data import Dataset
-from jaxnoise.data._internal import MISSING, Numbers, Table
+from jaxnoise.data._internal import Numbers, Table, not_a_table
 from jaxnoise.features._category_rule import Category, has_too_many_values
 from jaxnoise.features._choice import text_encoder
 from jaxnoise.features._date_rule import Date
 from jaxnoise.features._giveaways import note_giveaway
 from jaxnoise.features._identifiers import is_identifier, is_named_as_a_code
 from jaxnoise.features._list_rule import Embedding
-from jaxnoise.features._number_rule import Number
+from jaxnoise.features._number_rule import Number, Value
 from jaxnoise.features._rule import Cells, Job, Rule, Topic
 from jaxnoise.features._text_rule import Ngrams, Text, fit_text, is_free_text
 
-RULES = {rule.kind: rule for rule in (Number, Category, Date, Embedding, Text, Ngrams)}
+RULES = {rule.kind: rule for rule in (Value, Number, Category, Date, Embedding, Text, Ngrams)}
 
 EMPTY_COLUMNS = Topic("left out as empty: {}", is_caution=False)
 IDENTIFIERS = Topic("left out as identifiers or codes, which say nothing about new rows: {}")
-TEXT_LEFT_OUT = Topic("the text in {} is left out; --encoder none would use its words")
 
 
 def encode_table(train: Dataset, asked: str | None, job: Job) -> tuple[list[Rule], np.ndarray]:
     """The rules for a training table, and its inputs. Sets the job's backbone if there is text."""
     assert train.table is not None
-    columns = _columns(train.table, train, job)
+    columns = columns_of(train.table, train.ids, job)
     kinds = {cells: _kind(cells) for cells in columns}
     if train.table.from_list:
         kinds = dict.fromkeys(columns, Text)
@@ -38,12 +39,24 @@ def encode_table(train: Dataset, asked: str | None, job: Job) -> tuple[list[Rule
 
     texts = [cells for cells in columns if kinds[cells] is Text]
     job.backbone = text_encoder([text for cells in texts for text in cells.texts], asked, job)
-    if job.backbone is None and asked is None and train.schema.columns:
-        # Without the weights, a table that has other columns is read as data.load reads it.
-        kinds |= {c: TEXT_LEFT_OUT if has_too_many_values(c) else Category.fit(c) for c in texts}
-        if all(isinstance(kind, Topic) for kind in kinds.values()):
-            kinds |= dict.fromkeys(texts, Text)
+    rules = rules_of(kinds, train.table.origin)
+    inputs = side_by_side(rules, columns, len(train))
+    if train.labels is not None and len({rule.name for rule in rules}) > 1:
+        _note_giveaways(rules, columns, inputs, train.labels)
+    return rules, inputs
 
+
+def encode_table_like(dataset: Dataset, rules: list[Rule], job: Job) -> np.ndarray:
+    table, names = dataset.table, list(dict.fromkeys(rule.name for rule in rules))
+    if table is None or (table.from_array and not all(rule.reads_numbers for rule in rules)):
+        raise not_a_table(table.origin if table else "the data", names)
+    # The columns that are not used may still show the decimal mark.
+    table = dataclasses.replace(table, columns=table.columns | table.select(names).columns)
+    return side_by_side(rules, columns_of(table, dataset.ids, job, names), len(dataset))
+
+
+def rules_of(kinds: Mapping[Cells, Rule | type[Text] | Topic], origin: str) -> list[Rule]:
+    """The rules of the columns that have any. The others are named."""
     rules: list[Rule] = []
     for cells, kind in kinds.items():
         if isinstance(kind, Topic):
@@ -52,21 +65,10 @@ def encode_table(train: Dataset, asked: str | None, job: Job) -> tuple[list[Rule
             rules += [kind] if isinstance(kind, Rule) else fit_text(cells)
     if not rules:
         raise InputError(
-            f"{train.table.origin} has no feature columns, only empty ones and identifiers: "
-            f"{listed([repr(cells.name) for cells in columns])}; add numbers, categories or text"
+            f"{origin} has no feature columns, only empty ones and identifiers: "
+            f"{listed([repr(cells.name) for cells in kinds])}; add numbers, categories or text"
         )
-    inputs = _side_by_side(rules, columns)
-    if train.labels is not None and len({rule.name for rule in rules}) > 1:
-        _note_giveaways(rules, columns, inputs, train.labels)
-    return rules, inputs
-
-
-def encode_table_like(dataset: Dataset, rules: list[Rule], job: Job) -> np.ndarray:
-    names = list(dict.fromkeys(rule.name for rule in rules))
-    if dataset.table is None:
-        wanted = listed([repr(name) for name in names])
-        raise InputError(f"the inputs are not a table; give one with the columns {wanted}")
-    return _side_by_side(rules, _columns(dataset.table.select(names), dataset, job))
+    return rules
 
 
 def stored_rules(stored: list[dict[str, Any]]) -> list[Rule]:
@@ -89,7 +91,7 @@ def _kind(cells: Cells) -> Rule | type[Text] | Topic:
     """The first that fits: a column's rule, or why it is left out. Text waits for its encoder."""
     if embedding := Embedding.fit(cells):
         return embedding
-    if np.isnan(cells.numbers()).all() and cells.counts.keys() <= MISSING:
+    if cells.is_empty:
         return EMPTY_COLUMNS
     if is_identifier(cells):
         return IDENTIFIERS
@@ -102,14 +104,16 @@ def _kind(cells: Cells) -> Rule | type[Text] | Topic:
     return IDENTIFIERS if has_too_many_values(cells) else Category.fit(cells)
 
 
-def _columns(table: Table, dataset: Dataset, job: Job) -> list[Cells]:
-    reader = Numbers(table)
-    return [Cells(name, raw, dataset.ids, job, reader) for name, raw in table.columns.items()]
+def columns_of(
+    table: Table, ids: np.ndarray, job: Job, used: list[str] | None = None
+) -> list[Cells]:
+    reader = Numbers(table, used)
+    return [Cells(name, raw, ids, job, reader) for name, raw in table.columns.items()]
 
 
-def _side_by_side(rules: list[Rule], columns: list[Cells]) -> np.ndarray:
+def side_by_side(rules: list[Rule], columns: list[Cells], rows: int) -> np.ndarray:
     named = {cells.name: cells for cells in columns}
-    inputs = np.empty((len(columns[0].raw), sum(rule.width for rule in rules)), np.float32)
+    inputs = np.empty((rows, sum(rule.width for rule in rules)), np.float32)
     for rule, span in zip(rules, spans(rules), strict=True):
         inputs[:, span] = rule.apply(named[rule.name])
     return inputs

@@ -15,7 +15,8 @@ import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise.data import Dataset, Splits, load
-from jaxnoise.data._internal import load_quietly
+from jaxnoise.data._internal import read_splits
+from jaxnoise.features._internal import encode_plainly
 from jaxnoise.reports._commands import CSV_NAME, commands
 from jaxnoise.reports._curves import curves
 from jaxnoise.reports._page import write_page
@@ -91,8 +92,9 @@ def write_audit(
     place[rows] = np.arange(len(rows))
     shown = previews(train, rows, needed, wanted, Path(path))
     test_ids, test_shown = _test_copies(findings, listed.get("test"), splits.test, Path(path))
+    keyed = train if "using" in options else encode_plainly(train, quiet=True)
     page = {
-        "storageKey": _storage_key(findings, train, labels),
+        "storageKey": _storage_key(findings, keyed, labels),
         "fileName": CSV_NAME,
         "labelsFrom": train.labels_from,
         "classes": _class_names(findings.classes, train),
@@ -135,12 +137,12 @@ def write_audit(
 
 def _read(data: DataSource, test: DataSource | None, options: Mapping[str, object]) -> Splits:
     if isinstance(data, Dataset):  # It has been read with the options already.
-        return Splits(data, test) if isinstance(test, Dataset) else load_quietly(data, test=test)
+        return Splits(data, test) if isinstance(test, Dataset) else read_splits(data, test=test)
     known = inspect.signature(load).parameters
     reading: dict[str, Any] = {key: options[key] for key in known if key in options}
     if test is not None:
         reading["test"] = test
-    return load_quietly(data, **reading)
+    return read_splits(data, **reading)
 
 
 def _are_row_numbers(ids: np.ndarray) -> bool:

@@ -13,7 +13,7 @@ from jaxnoise import data
 from jaxnoise._clock import traceable
 from jaxnoise._errors import InputError, unknown
 from jaxnoise._ranges import Range, whole
-from jaxnoise.features._internal import encode
+from jaxnoise.features._internal import encode, encode_plainly
 from jaxnoise.judges._internal import Evidence
 from jaxnoise.models._internal import pretrained
 from jaxnoise.runs._internal import Prepared, Run, RunFolder, digest, identify, load_run
@@ -121,8 +121,8 @@ def _encoded(
         return encoded_as(train, stored_schema(config, encoder), progress)
     # The user's own model gets the inputs that data.load gives, unless there are none.
     as_read = choice(settings, "model") is not None and encoder in (None, "none")
-    if as_read and 0 not in train.inputs.shape:
-        return encoded_as(train, train.schema, progress)
+    if as_read and 0 not in (plain := encode_plainly(train)).inputs.shape:
+        return plain
     pixels_wanted = bool(settings.get("transform") or settings.get("backdoor", {}).get("kind"))
     return encode(train, encoder, pixels_wanted=pixels_wanted, progress=progress)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxnoise import data, noise
 from jaxnoise._errors import InputError
+from jaxnoise.features._internal import encode_plainly
 from jaxnoise.runs._internal import Run
 from jaxnoise.training._settings import Settings
 
@@ -42,6 +43,7 @@ def _relabelled(train: data.Dataset, labels: np.ndarray) -> data.Dataset:
 
 
 def _resident(dataset: data.Dataset, purpose: str) -> np.ndarray:
+    dataset = encode_plainly(dataset, quiet=True)
     if not isinstance(dataset.inputs, np.ndarray):
         raise InputError(f"{purpose} needs the images in memory; set data.stream=false")
     if dataset.inputs.size == 0:

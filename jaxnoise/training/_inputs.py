@@ -5,7 +5,7 @@ from typing import Any
 
 from jaxnoise import data
 from jaxnoise._errors import InputError
-from jaxnoise.data._internal import warn_of_columns
+from jaxnoise.data._internal import read_like
 from jaxnoise.features._internal import encode_like
 from jaxnoise.judges._internal import Evidence
 from jaxnoise.runs._internal import Prepared, Run, identify, refuse_other_encoder
@@ -19,15 +19,8 @@ def encoded_as(dataset: data.Dataset, schema: data.Schema, progress: bool) -> da
     schema = dataclasses.replace(
         schema, classes=dataset.classes, class_names=dataset.schema.class_names
     )
-    as_read = dataclasses.replace(schema, backbone=None, encoding=None)
-    ready = dataset
-    if schema.encoding is None and dataset.schema.backbone is None:
-        # The stored columns and pixel rules win over those that were fitted on reading.
-        ready = (
-            warn_of_columns(dataset)
-            if dataset.schema == as_read
-            else data.load_like(dataset, schema)
-        )
+    # The stored rules for pixels win over those that were fitted on reading.
+    ready = read_like(dataset, schema) if dataset.schema.backbone is None else dataset
     inputs = encode_like(ready, schema, progress=progress).inputs
     return dataclasses.replace(dataset, inputs=inputs, schema=schema)
 

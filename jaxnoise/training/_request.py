@@ -13,7 +13,7 @@ import numpy as np
 from jaxnoise._errors import InputError, unknown
 from jaxnoise._ranges import Range, whole
 from jaxnoise.data import Splits
-from jaxnoise.data._internal import DataSource, LabelSource, TrustedSource, load_quietly
+from jaxnoise.data._internal import DataSource, LabelSource, TrustedSource, read_splits
 from jaxnoise.runs._internal import Record, Run
 from jaxnoise.training._optimizer import as_optimizer
 from jaxnoise.training._parts import check_named_parts
@@ -56,7 +56,7 @@ class Source:
         options = {key: value for key, value in reading.items() if value is not None}
         limits = {name: options.pop(name, None) for name in ("limit", "test_limit")}
         if (key := json.dumps(options, sort_keys=True, default=str)) not in self._read:
-            self._read[key] = load_quietly(
+            self._read[key] = read_splits(
                 self.train, test=self.test, labels=self.labels, trusted=self.trusted, **options
             )
         splits = self._read[key]

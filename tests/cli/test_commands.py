@@ -77,7 +77,7 @@ def test_an_audit_of_photos_reads_and_encodes_them_once(jaxnoise, tmp_path, monk
     write_resnet(tmp_path / "tiny.safetensors")
     read = ImageFiles._read
     with (
-        mock.patch.object(_request, "load_quietly", wraps=_request.load_quietly) as reading,
+        mock.patch.object(_request, "read_splits", wraps=_request.read_splits) as reading,
         mock.patch.object(_embed, "compute", wraps=_embed.compute) as encoding,
         mock.patch.object(ImageFiles, "_read", autospec=True, side_effect=read) as decoding,
     ):

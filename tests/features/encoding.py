@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from jaxnoise import data
-from jaxnoise.data._internal import load_quietly
+from jaxnoise.data._internal import read_splits
 from jaxnoise.features._internal import blocks, encode, encode_like
 
 
@@ -25,7 +25,7 @@ def encoded(source, encoder=None, **options):
         source = pd.DataFrame(source)
         if "label" not in source:
             source["label"] = np.random.default_rng(1).permutation(len(source)) % 2
-    return told(lambda: encode(load_quietly(source).train, encoder, progress=False, **options))
+    return told(lambda: encode(read_splits(source).train, encoder, progress=False, **options))
 
 
 def encoded_like(source, train):

@@ -126,15 +126,11 @@ def test_the_hash_that_stored_runs_rely_on():
     np.testing.assert_allclose(inputs[0], 4 * expected / np.hypot(1, 0.5), rtol=1e-6)
 
 
-def test_without_weights_text_alone_gets_ngrams():
-    train, said = encoded(tickets())
-    assert kinds(train) == {"note": "ngrams"} and "without the encoder minilm" in said
-
-
-def test_without_weights_a_table_keeps_its_other_columns():
-    train, said = encoded(tickets() | {"n": np.arange(40) % 7})
-    assert kinds(train) == {"n": "number"} and "'note' is left out; --encoder none" in said
-    assert len(cautions(train.schema)) == 2
+@pytest.mark.parametrize("others", [{}, {"n": np.arange(40) % 7}])
+def test_without_weights_text_gets_ngrams(others):
+    train, said = encoded(tickets() | others)
+    assert kinds(train) == {"note": "ngrams"} | dict.fromkeys(others, "number")
+    assert "without the encoder minilm" in said
 
 
 def test_an_encoder_that_was_asked_for_is_never_replaced():

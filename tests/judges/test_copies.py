@@ -5,7 +5,7 @@ from PIL import Image
 from sklearn.datasets import load_digits, load_sample_images, make_blobs
 
 from jaxnoise import data
-from jaxnoise.data._internal import load_quietly
+from jaxnoise.data._internal import read_splits
 from jaxnoise.judges._copies import find_copies, fold_groups
 from jaxnoise.judges._neighbours import search
 from jaxnoise.judges._surfaces import search_surfaces, thumbnails
@@ -152,7 +152,7 @@ def test_thumbnails_are_block_means(rng):
 def test_texts_that_differ_by_case_or_a_word_are_copies(rng):
     lines = [" ".join(f"w{word}" for word in rng.integers(400, size=20)) for _ in range(200)]
     lines += [lines[0].upper() + "!", lines[1] + " please", "other " + lines[2].partition(" ")[2]]
-    train = load_quietly(pd.DataFrame({"text": lines, "label": np.arange(203) % 2})).train
+    train = read_splits(pd.DataFrame({"text": lines, "label": np.arange(203) % 2})).train
 
     blind = search(rng.normal(size=(203, 20)))
     found = find_copies(blind, train.labels, search_surfaces(train, None, ["text"]))

@@ -37,6 +37,7 @@ class Table:
             vectors ``[N, D]`` that are NaN in an empty cell.
         origin: What messages call the table.
         from_list: Whether it is a list of strings, whose one column has no name of the user's.
+        from_array: Whether it is an array, whose columns got their names by position.
         separator: What separates a CSV's cells; a space for a sheet. Empty if the columns' names
             did not come from a first row.
     """
@@ -44,6 +45,7 @@ class Table:
     columns: dict[str, np.ndarray]
     origin: str = "the table"
     from_list: bool = False
+    from_array: bool = False
     separator: str = ""
 
     def __len__(self) -> int:

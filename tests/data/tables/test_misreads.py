@@ -284,7 +284,7 @@ def test_one_column_is_not_split(write):
 def test_json_lines_may_differ_in_their_keys(write):
     text = '{"x": 1, "label": "c"}\r\n\n{"label": "d", "x": 2.5, "v": [1, 2]}\n'
     for path in (write(text, "t.jsonl"), write(gzip.compress(text.encode()), "t.jsonl.gz")):
-        with pytest.warns(DataWarning, match=r"'v' \(lists of numbers\)"):
+        with pytest.warns(DataWarning, match="leave out 'v'"):
             train = data.load(path).train
         assert (first_column(train), own_labels(train)) == ([1, 2.5], ["c", "d"])
     for line in ('{"x": 3', "[3]"):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from jaxnoise import DataWarning, InputError, data
-from jaxnoise.data._internal import load_quietly, source_digest, warn_of_columns
+from jaxnoise.data._internal import read_splits, source_digest
 from tests.data.layouts import image_folder
 
 pytestmark = pytest.mark.filterwarnings("error::jaxnoise.DataWarning")
@@ -93,17 +93,18 @@ def test_a_consensus_and_removals_apply_to_examples(write):
 
 @pytest.mark.parametrize("wrap", [list, tuple, np.array, pd.Series])
 def test_strings_from_python_are_a_table_of_text(wrap):
-    train = load_quietly((wrap(TEXTS), [0, 1] * 15)).train
+    train = read_splits((wrap(TEXTS), [0, 1] * 15)).train
     assert (train.inputs.shape, train.table.columns["text"].tolist()) == ((30, 0), TEXTS)
     new = data.load_like(wrap(["label", "two"]), train.schema)
     assert (len(new), new.cells([1])) == (2, (["text"], [["two"]]))
 
 
-def test_a_warning_about_the_plain_columns_waits_and_is_given_once():
+def test_only_the_plain_columns_warn_of_what_they_leave_out_and_only_once():
     frame = pd.DataFrame({"review": TEXTS, "x": range(30), "label": [0, 1] * 15})
-    train = load_quietly(frame).train
-    with pytest.warns(DataWarning, match="left out 1 column: 'review'"):
-        said = warn_of_columns(train)
+    cells = read_splits(frame).train
+    assert cells.inputs.shape == (30, 0)
+    with pytest.warns(DataWarning, match="leave out 'review'"):
+        said = data.load(cells).train
     assert data.load(said).train.inputs.shape == (30, 1)
 
 
@@ -117,7 +118,7 @@ def test_a_schema_with_its_own_encoding_asks_only_for_the_cells(write):
 
 def test_the_source_digest_sees_every_cell_and_no_label():
     def digest(inputs, labels=(0, 1) * 15):
-        return source_digest(load_quietly((inputs, list(labels))).train)
+        return source_digest(read_splits((inputs, list(labels))).train)
 
     assert digest(TEXTS) == digest(TEXTS, (1, 0) * 15) != digest([*TEXTS[:-1], "another"])
     assert digest(np.eye(30)) == digest(np.eye(30), (1, 0) * 15) != digest(2 * np.eye(30))

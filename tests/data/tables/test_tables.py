@@ -85,14 +85,14 @@ def test_a_dataframe_keeps_the_type_of_its_labels(labels):
 def test_empty_cells_are_imputed_and_reported(write):
     text = "x,c,label\n1,u,a\n,v,b\n9,,a\nn/a,u,b\n2,v,a\n"
     for source in (write(text), pd.read_csv(write(text)).convert_dtypes()):
-        with pytest.warns(DataWarning, match=r"'x' \(id 1, 3: median 2\), 'c' \(id 2"):
+        with pytest.warns(DataWarning, match=r"median in 'x' \(id 1, 3"):
             train = data.load(source).train
         assert train.inputs.tolist() == [[1, 1, 0], [2, 0, 1], [9, 0, 0], [2, 1, 0], [2, 0, 1]]
 
 
 def test_a_stray_word_does_not_make_numbers_categories(write):
     rows = "".join(f"{i if i else 'about 3'},{i % 2}\n" for i in range(12))
-    with pytest.warns(DataWarning, match="id 0: median 6, such as 'about 3'"):
+    with pytest.warns(DataWarning, match="id 0: about 3"):
         assert data.load(write("x,label\n" + rows)).train.inputs.shape == (12, 1)
     with pytest.warns(DataWarning, match="read as categories.*'3\\+'"):
         assert data.load(write("x,label\n1,a\n2,b\n3+,a\n")).train.inputs.shape == (3, 3)
@@ -122,23 +122,37 @@ def test_free_text_and_many_categories_do_not_explode_the_width(tmp_path):
         train = data.load(tmp_path / "table.csv").train
 
     assert train.inputs.shape == (900, 1 + 100)
-    assert "'Unnamed: 0' (row numbers), 'note' (text" in str(caught[0].message)
-    assert "rare values" in str(caught[1].message)
+    said = ["row numbers: 'Unnamed: 0'", "leave out 'note'", "rare values"]
+    assert all(part in str(one.message) for part, one in zip(said, caught, strict=True))
 
 
 def test_new_rows_are_encoded_by_the_stored_schema(write):
     stored = json.dumps(data.load(write(CLEAN)).train.schema.to_json())
     schema = data.Schema.from_json(json.loads(stored))
 
-    with pytest.warns(DataWarning, match=r"'Colour' \('blue'\)"):
+    with pytest.warns(DataWarning, match=r"'colour' \('blue'\)"):
         new = data.load_like(write("extra;Colour;MASS\nx;grün;2,5\ny;blue;1\n"), schema)
 
     assert new.inputs.tolist() == [[2.5, 1, 0], [1, 0, 0]]
     assert new.cells([1]) == (["extra", "Colour", "MASS"], [["y", "blue", "1"]])
     with pytest.raises(InputError, match="lacks 1 column that the training set had: 'colour'"):
         data.load_like(write("mass\n1\n"), schema)
-    with pytest.raises(InputError, match="not a table"):
-        data.load_like(np.zeros((1, 3)), schema)
+    for width in (2, 3):  # As many as the table has columns, and as it has inputs.
+        with pytest.raises(InputError, match="not a table"):
+            data.load_like(np.zeros((1, width)), schema)
+
+
+def test_a_schema_that_release_2_stored_reads_new_rows_as_it_did(write):
+    columns = [
+        {"name": "mass", "fill": 7.0, "categories": None, "mark": ","},
+        {"name": "coat", "fill": 0.0, "categories": ["long", "short"], "mark": None},
+    ]
+    stored = {"classes": ["a", "b"], "shape": [3], "dtype": "float32", "columns": columns}
+    schema = data.Schema.from_json(stored)
+    assert data.Schema.from_json(schema.to_json()) == schema
+    with pytest.warns(DataWarning, match="median"):
+        new = data.load_like(write("coat;mass\nshort;1.250\nlong;\n"), schema)
+    assert new.inputs.tolist() == [[1250, 0, 1], [7, 1, 0]]
 
 
 def test_numeric_tables_and_arrays_stand_in_for_each_other():

@@ -1,10 +1,11 @@
-"""From examples as they were read to a ``Dataset``: making the schema, and reading by it."""
+"""From examples as they were read to a ``Dataset``. A table keeps its cells, and has no inputs."""
 
 import dataclasses
 import math
 
 import numpy as np
 
+from jaxnoise._errors import InputError
 from jaxnoise.data import _arrays
 from jaxnoise.data._dataset import Dataset
 from jaxnoise.data._schema import Schema
@@ -12,30 +13,39 @@ from jaxnoise.data._source import Examples
 from jaxnoise.data.images import _photos
 from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.labels._classes import positions
-from jaxnoise.data.tables import _columns
 from jaxnoise.data.tables._table import Table
+from jaxnoise.data.tables._unnamed import as_array, as_table
 
 MAX_RESIDENT_BYTES = 2 * 2**30
 
 
-def fit_schema(train: Examples, schema: Schema, image_size: int | None, notes: list[str]) -> Schema:
+def fit_schema(train: Examples, schema: Schema, image_size: int | None) -> Schema:
     """Completes a schema with how the training set's inputs are read."""
     if isinstance(train.inputs, Table):
-        columns = _columns.fit_columns(train.inputs, notes)
-        width = sum(1 if c.categories is None else len(c.categories) for c in columns)
-        return dataclasses.replace(schema, shape=(width,), columns=columns)
+        if not train.inputs.columns:
+            raise InputError(
+                f"{train.origin} has no feature columns besides the label and id; add numbers, "
+                "categories, text or image paths"
+            )
+        return as_read(dataclasses.replace(schema, columns=tuple(train.inputs.columns)))
     if isinstance(train.inputs, ImageFiles):
         return _photos.fit_schema(train.inputs, schema, image_size)
     inputs = _arrays.prepare(train.inputs, train.origin, train.ids)
     return dataclasses.replace(schema, shape=inputs.shape[1:], dtype=inputs.dtype.name)
 
 
+def as_read(schema: Schema) -> Schema:
+    """The schema of the same data before ``features`` has encoded it."""
+    shape = schema.shape if schema.columns is None else (0,)
+    return dataclasses.replace(schema, shape=shape, backbone=None, encoding=None)
+
+
 def is_large(examples: Examples, schema: Schema) -> bool:
     return len(examples.ids) * math.prod(schema.shape) > MAX_RESIDENT_BYTES
 
 
-def encode(examples: Examples, schema: Schema, name: str | None, stream: bool | None) -> Dataset:
-    """The examples as the schema reads them. Warnings about their columns are not yet given."""
+def assemble(examples: Examples, schema: Schema, name: str | None, stream: bool | None) -> Dataset:
+    """The examples as the schema reads them."""
     origin, ids, inputs = examples.origin, examples.ids, examples.inputs
     if isinstance(inputs, ImageFiles) and schema.columns is not None and examples.table is not None:
         inputs = examples.table.without(schema.label_column, "id")  # The paths only name the rows.
@@ -48,24 +58,19 @@ def encode(examples: Examples, schema: Schema, name: str | None, stream: bool | 
         pixels, kept = _photos.decoded(files, origin)
         return dataclasses.replace(dataset.take(kept), inputs=pixels)
     if schema.columns is None:
-        array = _columns.as_array(inputs, origin) if isinstance(inputs, Table) else inputs
+        array = as_array(inputs, origin) if isinstance(inputs, Table) else inputs
         array = _photos.resized(_arrays.prepare(array, origin, ids), schema)
         return _dataset(examples, _arrays.conform(array, schema, origin), schema, name)
     if isinstance(inputs, np.ndarray):
-        inputs = _columns.as_table(_arrays.prepare(inputs, origin, ids), schema.columns, origin)
-    if schema.encoding is not None:  # ``features`` makes the inputs, from the cells.
-        schema = dataclasses.replace(schema, columns=(), shape=(0,))
-    table, notes = inputs.without(*schema.ignored_columns), list[str]()
-    array = _columns.encode(table, schema.columns or (), ids, notes)
-    dataset = _dataset(examples, array, schema, name)
-    return dataclasses.replace(dataset, table=table, _column_warnings=tuple(notes))
+        inputs = as_table(_arrays.prepare(inputs, origin, ids), schema.columns, origin)
+    dataset = _dataset(examples, np.zeros((len(ids), 0), np.float32), schema, name)
+    return dataclasses.replace(dataset, table=inputs.without(*schema.ignored_columns))
 
 
 def _dataset(
     examples: Examples, inputs: np.ndarray | ImageFiles, schema: Schema, name: str | None
 ) -> Dataset:
-    as_read = dataclasses.replace(schema, backbone=None, encoding=None)
-    return with_labels(Dataset(inputs, None, as_read, examples.ids, name=name), examples)
+    return with_labels(Dataset(inputs, None, as_read(schema), examples.ids, name=name), examples)
 
 
 def with_labels(dataset: Dataset, examples: Examples) -> Dataset:
@@ -90,7 +95,7 @@ def with_labels(dataset: Dataset, examples: Examples) -> Dataset:
 
 
 def as_examples(dataset: Dataset) -> Examples:
-    """The inverse of ``encode``."""
+    """The inverse of ``assemble``, for a Dataset that is given as the source."""
     classes, votes, trusted = np.array(dataset.classes, object), dataset.votes, dataset.trusted
     return Examples(
         "the Dataset",
