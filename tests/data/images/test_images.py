@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from jaxnoise import DataWarning, InputError, data
-from jaxnoise.data import _encode
+from jaxnoise.data import _assemble
 from jaxnoise.data.images import _pixels
 from tests.data import layouts
 from tests.data.layouts import colour_labels, image_folder, write_photo
@@ -153,7 +153,7 @@ INDEX = np.array([[0, 5, 2, 2], [4, 1, 3, 0], [0, 5, 2, 2]])
 
 
 def test_size_decides_between_resident_and_streamed(tmp_path, monkeypatch):
-    monkeypatch.setattr(_encode, "MAX_RESIDENT_BYTES", 6 * 16 * 16 * 3)
+    monkeypatch.setattr(_assemble, "MAX_RESIDENT_BYTES", 6 * 16 * 16 * 3)
     image_folder(tmp_path)
     assert isinstance(data.load(tmp_path, image_size=16).train.inputs, np.ndarray)
     assert isinstance(data.load(tmp_path, image_size=17).train.inputs, data.ImageFiles)
