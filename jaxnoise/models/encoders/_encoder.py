@@ -104,4 +104,5 @@ def colours(images: jax.Array) -> jax.Array:
 
 
 def unit_length(x: jax.Array) -> jax.Array:
-    return x / jnp.maximum(jnp.linalg.norm(x, axis=-1, keepdims=True), 1e-12)
+    # The floor comes before the root, whose gradient at 0 is infinite.
+    return x / jnp.sqrt(jnp.maximum((x * x).sum(-1, keepdims=True), 1e-24))
