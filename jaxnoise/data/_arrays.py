@@ -4,7 +4,7 @@ import math
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO
 
 import numpy as np
@@ -31,7 +31,9 @@ def from_arrays(inputs: object, labels: object, origin: str) -> Examples:
 def _as_text(inputs: object, origin: str) -> Table | None:
     if isinstance(inputs, np.ndarray) and inputs.ndim == 1 and inputs.dtype.kind in "OUT":
         inputs = inputs.tolist()
-    if isinstance(inputs, list | tuple) and any(isinstance(value, str) for value in inputs):
+    if isinstance(inputs, list | tuple) and any(
+        isinstance(value, str | PurePath) for value in inputs
+    ):
         return from_strings(inputs, origin)
     return None
 

@@ -1,7 +1,7 @@
 """What a run stores about its data, so that new inputs are read the same way."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from jaxnoise.migrations._internal import migrate_schema
@@ -28,6 +28,7 @@ class Schema:
         pixel_range: The values that became black and white in images of more than 8 bits. If
             None, each file's own type decides.
         crop: Whether photos were cut to their centre, rather than padded.
+        function: The user's own encoder, if it is at hand. It is never stored.
     """
 
     classes: tuple[Label, ...]
@@ -43,10 +44,13 @@ class Schema:
     annotator_column: str | None = None
     pixel_range: tuple[float, float] | None = None
     crop: bool = True
+    function: Callable[[Any], Any] | None = dataclasses.field(default=None, compare=False)
 
     def to_json(self) -> dict[str, Any]:
         """The schema as dicts, lists and scalars, equal to what ``json`` reads back."""
-        return _swap(dataclasses.asdict(self), tuple, list)
+        fields = dataclasses.asdict(dataclasses.replace(self, function=None))
+        del fields["function"]
+        return _swap(fields, tuple, list)
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Schema":

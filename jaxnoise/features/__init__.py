@@ -1,4 +1,4 @@
-"""Frozen pretrained networks that turn images and text into features."""
+"""Inputs as features: by a frozen pretrained network, or by the user's function."""
 
 from jaxnoise.features._embed import embed
 

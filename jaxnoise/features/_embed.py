@@ -13,30 +13,33 @@ from jaxnoise._messages import counted
 from jaxnoise.data import Dataset, ImageFiles
 from jaxnoise.features._cache import FeatureCache, key_of
 from jaxnoise.features._compute import compute, flops_per_second
+from jaxnoise.features._own import EncoderFunction, as_array, column_for, features_of, only_column
 from jaxnoise.features._progress import showing_progress
+from jaxnoise.features._rule import Job
+from jaxnoise.features._shares import in_shares
 from jaxnoise.models._internal import Encoder, Kind, kind_of, load_encoder
 
 FEWEST_CACHED = {"images": 32, "text": 256}  # Predicting a few examples must not fill the cache.
 NOUNS = {"images": "image", "text": "text"}
 Backbone = str | os.PathLike[str]
+EncoderLike = Backbone | EncoderFunction
 
 
-def embed(dataset: Dataset, encoder: Backbone, *, progress: bool = True) -> Dataset:
-    """Replace each image by the features of a frozen pretrained network.
+def embed(dataset: Dataset, encoder: EncoderLike, *, progress: bool = True) -> Dataset:
+    """Replace each input by the features of a frozen pretrained network, or of your own function.
 
-    Features are kept on disk, so a second call encodes only the images that are new or changed.
+    A network's features are kept on disk, so a second call encodes only what is new or changed.
 
     Args:
-        dataset: Grey or colour images, resident or streamed: uint8, or floats from 0 to 1.
+        dataset: For a network, grey or colour images: uint8, or floats from 0 to 1.
         encoder: ``"dinov2"``, ``"resnet18"`` or ``"resnet50"``, which are downloaded once; the
-            folder or hub id of a model of those families; or the safetensors file of a
-            ResNet-18, -34 or -50 from timm or torchvision.
+            folder or hub id of a model of those families; the safetensors file of a ResNet; or a
+            function from a batch of any inputs to a matrix.
         progress: Whether a long job shows its progress on stderr.
 
     Returns:
-        The same examples with float32 inputs ``[N, features]``: 384 of unit length from DINOv2,
-        512 from ResNet-18 and 2,048 from ResNet-50. The schema still describes the images, and
-        names the backbone.
+        The same examples with float32 inputs ``[N, features]``. After a network, the schema still
+        describes the images, and names it. After a function, it describes a plain array.
 
     Examples:
         >>> photos = jaxnoise.data.load("photos").train  # doctest: +SKIP
@@ -45,35 +48,37 @@ def embed(dataset: Dataset, encoder: Backbone, *, progress: bool = True) -> Data
     """
     if not isinstance(dataset, Dataset):
         raise InputError("embed takes a Dataset; make one with jaxnoise.data.load(...).train")
-    network = _encoder_of("images", encoder)
-    if not dataset.is_images and dataset.schema.backbone == network.name:
+    job = Job(training=True, progress=progress)
+    if callable(encoder):
+        source = only_column(dataset, column_for(dataset, job))
+        return as_array(dataset, features_of(source, encoder, job))
+    name = _encoder_of("images", encoder).name
+    if not dataset.is_images and dataset.schema.backbone == name:
         return dataset
-    features = _features(network, _checked_images(dataset), progress)
-    schema = dataclasses.replace(dataset.schema, backbone=network.name)
-    return dataclasses.replace(dataset, inputs=features, schema=schema)
+    schema = dataclasses.replace(dataset.schema, backbone=name)
+    return dataclasses.replace(dataset, inputs=embed_images(dataset, name, job), schema=schema)
 
 
-def embed_texts(
-    texts: Sequence[str], backbone: Backbone = "minilm", *, progress: bool = True
-) -> np.ndarray:
+def embed_images(dataset: Dataset, backbone: Backbone, job: Job) -> np.ndarray:
+    return _features(_encoder_of("images", backbone), checked_images(dataset), job)
+
+
+def embed_texts(texts: Sequence[str], backbone: Backbone, job: Job | None = None) -> np.ndarray:
     """A float32 vector of unit length for each text. A long text is cut to ``max_tokens``."""
-    return _features(_encoder_of("text", backbone), list(texts), progress)
+    job = job or Job(training=False, progress=True)
+    return _features(_encoder_of("text", backbone), list(texts), job)
 
 
 def seconds_to_embed(examples: Dataset | Sequence[str], backbone: Backbone) -> float:
     """About how long encoding will take, given what is already in the cache."""
     if isinstance(examples, Dataset):
-        encoder, inputs = _encoder_of("images", backbone), _checked_images(examples)
+        encoder, inputs = _encoder_of("images", backbone), checked_images(examples)
     else:
         encoder, inputs = _encoder_of("text", backbone), list(examples)
     keys, first, _ = _distinct(inputs)
     if len(inputs) >= FEWEST_CACHED[encoder.kind]:
         first = first[FeatureCache(encoder.digest, keys).read()]
     return encoder.flops(inputs, first) / flops_per_second() if len(first) else 0.0
-
-
-def encoder_digest(backbone: str) -> str:
-    return load_encoder(backbone).digest
 
 
 def _encoder_of(kind: Kind, backbone: Backbone) -> Encoder:
@@ -83,31 +88,35 @@ def _encoder_of(kind: Kind, backbone: Backbone) -> Encoder:
     return load_encoder(backbone)
 
 
-def _checked_images(dataset: Dataset) -> Any:
+def checked_images(dataset: Dataset) -> Any:
     images: Any = dataset.inputs
     if not dataset.is_images or len(dataset) == 0:
         raise InputError(
-            f"a backbone needs images, but the inputs have shape {images.shape}; use no backbone"
+            f"the encoder needs images, but the inputs have shape {images.shape}; choose another"
         )
     if images.dtype != np.uint8 and not 0 <= images.min() <= images.max() <= 1:
         raise InputError(
-            f"a backbone needs uint8 pixels or floats from 0 to 1, not {images.dtype} from "
+            f"the encoder needs uint8 pixels or floats from 0 to 1, not {images.dtype} from "
             f"{images.min():g} to {images.max():g}; rescale them"
         )
     return images
 
 
-def _features(encoder: Encoder, examples: Any, progress: bool) -> np.ndarray:
+def _features(encoder: Encoder, examples: Any, job: Job) -> np.ndarray:
     keys, first, original = _distinct(examples)
-    features = np.empty((len(keys), encoder.width), np.float32)
     cached = len(examples) >= FEWEST_CACHED[encoder.kind]
-    cache = FeatureCache(encoder.digest, keys)
-    missing = first[cache.read(features)] if cached else first
-    if len(missing):
+
+    def encode(share: np.ndarray) -> np.ndarray:
+        """The features of the examples at these rising positions."""
+        features = np.empty((len(share), encoder.width), np.float32)
+        cache = FeatureCache(encoder.digest, [keys[number] for number in original[share]])
+        missing = share[cache.read(features)] if cached else share
+        if not len(missing):
+            return features
         title = f"Encoding {counted(len(missing), NOUNS[encoder.kind])}"
         with (
             cache,
-            showing_progress(title, len(missing), progress) as advance,
+            showing_progress(title, len(missing), job.progress) as advance,
             contextlib.closing(compute(encoder, examples, missing)) as batches,
         ):
             for rows, values in batches:
@@ -115,11 +124,15 @@ def _features(encoder: Encoder, examples: Any, progress: bool) -> np.ndarray:
                     raise InputError(
                         f"{encoder.name} gives features that are not finite; check its weights"
                     )
-                features[original[rows]] = values
+                places = np.searchsorted(share, rows)
+                features[places] = values
                 if cached:
                     kept = _readable(examples, rows)
-                    cache.add(original[rows[kept]], values[kept])
+                    cache.add(places[kept], values[kept])
                 advance(len(rows))
+        return features
+
+    features = in_shares(encode, first, job.distributed)
     return features if len(keys) == len(examples) else features[original]
 
 

@@ -3,6 +3,8 @@
 What is fitted to the training set is kept in its schema: the frozen network in ``backbone``, and
 the rest in ``encoding``, under these keys, each of which may be absent:
 
+    function: the user's own encoder, which comes before the other steps (see ``_own.py``)
+    tokens:   the columns and the length of text for a network that learns (see ``_tokens.py``)
     columns:  for a table, a list of rules (see ``_rule.py``), in the order of their inputs
     plain:    true if those are the plain columns (see ``_plain.py``), which a run may replace
     array:    for a plain array, its ranges and its mended columns (see ``_arrays.py``)
@@ -18,11 +20,13 @@ from jaxnoise._errors import InputError
 from jaxnoise.data import Dataset, Schema
 from jaxnoise.features._arrays import encode_array, fit_array, is_plain_array
 from jaxnoise.features._choice import image_encoder, text_encoder
-from jaxnoise.features._embed import embed, encoder_digest
+from jaxnoise.features._embed import checked_images, embed_images
+from jaxnoise.features._own import EncoderFunction, apply_function, fit_function
 from jaxnoise.features._plain import is_plain
 from jaxnoise.features._rule import Job
 from jaxnoise.features._tables import encode_table, encode_table_like, spans, stored_rules
-from jaxnoise.models._internal import load_encoder
+from jaxnoise.features._tokens import encode_tokens, fit_tokens
+from jaxnoise.models._internal import TextEncoder, TunedModel, load_encoder
 
 
 class Block(NamedTuple):
@@ -35,37 +39,61 @@ class Block(NamedTuple):
 
 def encode(
     train: Dataset,
-    encoder: str | None = None,
+    encoder: str | EncoderFunction | None = None,
     *,
     pixels_wanted: bool = False,
     progress: bool = True,
+    distributed: bool = False,
 ) -> Dataset:
     """Encode a new run's training set. The result's schema says how, for ``encode_like``.
 
     Args:
         train: As ``data.load`` gave it.
-        encoder: What the user asked for: a frozen network, or ``"none"``. None leaves it to us.
+        encoder: What the user asked for: a frozen network, a function, or ``"none"``. None
+            leaves it to us.
         pixels_wanted: Whether the user asked for a transform or a backdoor, which need pixels.
         progress: Whether to say on stderr which network is at work, and how far it has come.
+        distributed: Whether every process makes this call, and so can take a share of the work.
     """
     if train.schema.backbone is not None or (train.schema.encoding and not is_plain(train.schema)):
         return _already_encoded(train, encoder)
-    job = Job(training=True, progress=progress)
+    job = Job(training=True, progress=progress, distributed=distributed)
     encoding: dict[str, Any] = {}
-    inputs = train.inputs
+    ready = train
+    if callable(encoder):
+        ready, encoding["function"] = fit_function(train, encoder, job)
+        train = dataclasses.replace(
+            train, schema=dataclasses.replace(train.schema, function=encoder)
+        )
+        encoder = "none"
+    inputs = ready.inputs
     # If the user has put other inputs in the data set, the schema no longer describes them.
-    as_read = inputs.shape[1:] == train.schema.shape
-    if train.is_images:
-        if backbone := image_encoder(train, encoder, pixels_wanted, job):
-            inputs, job.backbone = embed(train, backbone, progress=progress).inputs, backbone
-    elif as_read and train.table is not None:
-        rules, inputs = encode_table(train, encoder, job)
+    as_read = inputs.shape[1:] == ready.schema.shape
+    if ready.is_images:
+        if backbone := image_encoder(ready, encoder, pixels_wanted, job):
+            inputs, job.backbone = embed_images(ready, backbone, job), backbone
+    elif as_read and ready.table is not None:
+        rules, inputs = encode_table(ready, encoder, job)
         encoding["columns"] = [rule.to_json() for rule in rules]
     else:
         text_encoder([], encoder, job)  # Refuses any that was asked for.
-        if as_read and train.schema.columns is None and is_plain_array(train):
+        if as_read and ready.schema.columns is None and is_plain_array(ready):
             encoding["array"] = fit_array(np.asarray(inputs), job)
-            inputs = encode_array(train, encoding["array"], job)
+            inputs = encode_array(ready, encoding["array"], job)
+    return _recorded(train, inputs, encoding, job)
+
+
+def encode_for_tuning(train: Dataset, model: TunedModel) -> Dataset:
+    """A new run's training set as an encoder that learns reads it: pixels, or token numbers."""
+    if not isinstance(encoder := model.encoder, TextEncoder):
+        checked_images(train)
+        return train
+    job = Job(training=True, progress=False, backbone=encoder.name)
+    stored = fit_tokens(train, encoder, model.module.max_tokens, job)
+    return _recorded(train, encode_tokens(train, stored, job), {"tokens": stored}, job)
+
+
+def _recorded(train: Dataset, inputs: Any, encoding: dict[str, Any], job: Job) -> Dataset:
     if said := job.say(_origin(train)):
         encoding["cautions"] = said
     schema = dataclasses.replace(
@@ -74,18 +102,25 @@ def encode(
     return dataclasses.replace(train, inputs=inputs, schema=schema)
 
 
-def encode_like(dataset: Dataset, schema: Schema, *, progress: bool = True) -> Dataset:
+def encode_like(
+    dataset: Dataset, schema: Schema, *, progress: bool = True, distributed: bool = False
+) -> Dataset:
     """Encode data as the training set with this schema was, unless it already is."""
     if (dataset.schema.backbone, dataset.schema.encoding) == (schema.backbone, schema.encoding):
         return dataset
-    job = Job(training=False, progress=progress, backbone=schema.backbone)
-    encoding, inputs = schema.encoding or {}, dataset.inputs
-    if "columns" in encoding:
-        inputs = encode_table_like(dataset, stored_rules(encoding["columns"]), job)
+    job = Job(training=False, progress=progress, backbone=schema.backbone, distributed=distributed)
+    encoding, ready = schema.encoding or {}, dataset
+    if "function" in encoding:
+        ready = apply_function(dataset, schema.function, encoding["function"], job)
+    inputs = ready.inputs
+    if "tokens" in encoding:
+        inputs = encode_tokens(ready, encoding["tokens"], job)
+    elif "columns" in encoding:
+        inputs = encode_table_like(ready, stored_rules(encoding["columns"]), job)
     elif "array" in encoding:
-        inputs = encode_array(dataset, encoding["array"], job)
-    elif schema.backbone is not None and dataset.is_images:
-        inputs = embed(dataset, schema.backbone, progress=progress).inputs
+        inputs = encode_array(ready, encoding["array"], job)
+    elif schema.backbone is not None and ready.is_images:
+        inputs = embed_images(ready, schema.backbone, job)
     elif not encoding:
         return dataset
     job.say(_origin(dataset))
@@ -94,7 +129,7 @@ def encode_like(dataset: Dataset, schema: Schema, *, progress: bool = True) -> D
 
 def weights_digest(schema: Schema) -> str | None:
     """Identifies the weights of the schema's frozen network, if it has one."""
-    return None if schema.backbone is None else encoder_digest(schema.backbone)
+    return None if schema.backbone is None else load_encoder(schema.backbone).digest
 
 
 def cautions(schema: Schema) -> list[str]:
@@ -115,9 +150,9 @@ def blocks(dataset: Dataset) -> list[Block]:
     ]
 
 
-def _already_encoded(train: Dataset, asked: str | None) -> Dataset:
+def _already_encoded(train: Dataset, asked: str | EncoderFunction | None) -> Dataset:
     backbone = train.schema.backbone
-    if asked not in (None, "none") and load_encoder(asked).name != backbone:
+    if callable(asked) or (asked not in (None, "none") and load_encoder(asked).name != backbone):
         raise InputError(
             f"the Dataset is already encoded, by {backbone or 'no network'} and not by {asked}; "
             "give it as data.load returned it"

@@ -1,13 +1,25 @@
 """What the other packages use of this one. None of it is promised to users."""
 
-from jaxnoise.features._encoding import blocks, cautions, encode, encode_like, weights_digest
+from jaxnoise.features._embed import EncoderLike
+from jaxnoise.features._encoding import (
+    blocks,
+    cautions,
+    encode,
+    encode_for_tuning,
+    encode_like,
+    weights_digest,
+)
 from jaxnoise.features._load import load, load_like
+from jaxnoise.features._own import EncoderFunction
 from jaxnoise.features._plain import encode_plainly
 
 __all__ = [
+    "EncoderFunction",
+    "EncoderLike",
     "blocks",
     "cautions",
     "encode",
+    "encode_for_tuning",
     "encode_like",
     "encode_plainly",
     "load",

@@ -27,8 +27,16 @@ class Topic(NamedTuple):
 class Job:
     """The encoding of one data set: its settings, and what is noticed on the way."""
 
-    def __init__(self, *, training: bool, progress: bool, backbone: str | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        training: bool,
+        progress: bool,
+        backbone: str | None = None,
+        distributed: bool = False,
+    ) -> None:
         self.training, self.progress, self.backbone = training, progress, backbone
+        self.distributed = distributed  # Whether every process takes a share. See ``in_shares``.
         self._subjects: dict[Topic, list[str]] = collections.defaultdict(list)
 
     def note(self, topic: Topic, subject: str) -> None:

@@ -30,13 +30,7 @@ def encode_table(train: Dataset, asked: str | None, job: Job) -> tuple[list[Rule
     """The rules for a training table, and its inputs. Sets the job's backbone if there is text."""
     assert train.table is not None
     columns = columns_of(train.table, train.ids, job)
-    kinds = {cells: _kind(cells) for cells in columns}
-    if train.table.from_list:
-        kinds = dict.fromkeys(columns, Text)
-    elif all(isinstance(kind, Topic) for kind in kinds.values()):
-        # With nothing else to go by, web addresses or part numbers may well tell the class.
-        kinds |= {c: Text for c in columns if kinds[c] is IDENTIFIERS and not is_identifier(c)}
-
+    kinds = _kinds(train.table, columns)
     texts = [cells for cells in columns if kinds[cells] is Text]
     job.backbone = text_encoder([text for cells in texts for text in cells.texts], asked, job)
     rules = rules_of(kinds, train.table.origin)
@@ -85,6 +79,20 @@ def spans(rules: list[Rule]) -> list[slice]:
     """Where each rule's inputs lie."""
     ends = np.cumsum([rule.width for rule in rules]).tolist()
     return [slice(end - rule.width, end) for rule, end in zip(rules, ends, strict=True)]
+
+
+def text_columns(table: Table, ids: np.ndarray, job: Job) -> list[str]:
+    """The columns that an encoder of text reads."""
+    kinds = _kinds(table, columns_of(table, ids, job))
+    return [cells.name for cells, kind in kinds.items() if kind is Text]
+
+
+def _kinds(table: Table, columns: list[Cells]) -> dict[Cells, Rule | type[Text] | Topic]:
+    kinds = {cells: Text if table.from_list else _kind(cells) for cells in columns}
+    if all(isinstance(kind, Topic) for kind in kinds.values()):
+        # With nothing else to go by, web addresses or part numbers may well tell the class.
+        kinds |= {c: Text for c in columns if kinds[c] is IDENTIFIERS and not is_identifier(c)}
+    return kinds
 
 
 def _kind(cells: Cells) -> Rule | type[Text] | Topic:

@@ -61,7 +61,7 @@ class Text(Rule):
         job = cells.job
         if not job.training:  # For the training set, fit_text has.
             _note_what_is_missed(cells)
-        return EMBEDDING_LENGTH * embed_texts(cells.texts, str(job.backbone), progress=job.progress)
+        return EMBEDDING_LENGTH * embed_texts(cells.texts, str(job.backbone), job)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What the other packages use of this one. None of it is promised to users."""
 
 from jaxnoise.migrations._columns import migrate_schema
+from jaxnoise.migrations._recipes import migrate_recipe
 from jaxnoise.migrations._runs import FORMAT, migrate_checkpoint, migrate_config
 
-__all__ = ["FORMAT", "migrate_checkpoint", "migrate_config", "migrate_schema"]
+__all__ = ["FORMAT", "migrate_checkpoint", "migrate_config", "migrate_recipe", "migrate_schema"]

@@ -64,7 +64,9 @@ def test_text_beside_a_number_gets_minilm_and_outweighs_it(with_weights):
     assert said == ""
     assert kinds(train) == {"note": "embedding", "n": "number", "paid by": "category"}
     assert train.schema.backbone == "minilm" and weights_digest(train.schema)
-    np.testing.assert_allclose(train.inputs[:, :16], 4 * embed_texts(table["note"]), atol=1e-5)
+    np.testing.assert_allclose(
+        train.inputs[:, :16], 4 * embed_texts(table["note"], "minilm"), atol=1e-5
+    )
     np.testing.assert_allclose(encoded_like(table, train)[0], train.inputs, atol=1e-5)
 
 
