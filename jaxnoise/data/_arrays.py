@@ -1,11 +1,11 @@
 """Arrays from Python, ``.npy`` and ``.npz``."""
 
-import math
+import contextlib
+import functools
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
-from typing import IO
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from jaxnoise.data.tables._table import Table, from_strings
 
 MAX_UNPACKED_BYTES = 32 * 2**30
 
-_DAMAGE = (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (OSError, ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 def from_arrays(inputs: object, labels: object, origin: str) -> Examples:
@@ -60,78 +60,46 @@ def labels_for(count: int, labels: object, origin: str) -> np.ndarray:
     return values
 
 
-def read_npy(path: Path) -> np.ndarray:
-    with path.open("rb") as file:
-        return _read_array(file, path.stat().st_size, str(path))
-
-
-def _read_array(file: IO[bytes], size: int, origin: str) -> np.ndarray:
-    """Reads one ``.npy`` stream of ``size`` bytes, trusting its header with no more memory."""
-    npy = np.lib.format
+@contextlib.contextmanager
+def _naming(origin: object) -> Iterator[None]:
     try:
-        is_old = npy.read_magic(file) == (1, 0)
-        shape, _, dtype = (npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0)(file)
-        if not dtype.hasobject:
-            if math.prod(shape) * dtype.itemsize > size:
-                raise EOFError("it is cut short")
-            file.seek(0)
-            return npy.read_array(file, allow_pickle=False)
+        yield
     except _DAMAGE as error:
         raise InputError(
-            f"{origin} is not a whole NumPy array ({one_line(error)}); save it again"
+            f"cannot read {origin} ({one_line(error)}); save it again, as arrays of numbers or "
+            "text and not of pickled objects"
         ) from None
-    raise InputError(
-        f"{origin} holds pickled Python objects, which are never loaded; save it as numbers or "
-        "as text, such as array.astype(str)"
-    )
 
 
-class _Archive(Mapping[str, np.ndarray]):
-    """An ``.npz`` whose arrays are read when they are asked for. Keys are in lower case."""
+def read_npy(path: Path) -> np.ndarray:
+    with _naming(path), path.open("rb") as file:
+        return np.lib.format.read_array(file, allow_pickle=False)
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        try:
-            with zipfile.ZipFile(path) as archive:
-                members = archive.infolist()
-        except _DAMAGE as error:
-            raise InputError(
-                f"{path} is not a whole .npz file ({one_line(error)}); delete it or save it again"
-            ) from None
-        size = sum(member.file_size for member in members)
-        if size > MAX_UNPACKED_BYTES:
-            raise InputError(
-                f"{path} unpacks to {size / 2**30:,.1f} GiB, and the limit is "
-                f"{MAX_UNPACKED_BYTES / 2**30:g} GiB; use fewer rows, or an image folder"
-            )
-        self._members = {m.filename.removesuffix(".npy").lower(): m for m in members}
 
-    def __getitem__(self, key: str) -> np.ndarray:
-        member = self._members[key]
-        with zipfile.ZipFile(self._path) as archive:
-            try:
-                file = archive.open(member)
-            except _DAMAGE as error:
-                raise InputError(f"{self._path}: {one_line(error)}; save it again") from None
-            return _read_array(file, member.file_size, f"{key} in {self._path}")
+def _read_member(path: Path, name: str) -> np.ndarray:
+    with _naming(f"{name} in {path}"), zipfile.ZipFile(path) as archive, archive.open(name) as file:
+        return np.lib.format.read_array(file, allow_pickle=False)
 
-    def __contains__(self, key: object) -> bool:
-        return key in self._members
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._members)
-
-    def __len__(self) -> int:
-        return len(self._members)
+def _arrays_in(path: Path) -> dict[str, Callable[[], np.ndarray]]:
+    """A function that reads each array of an ``.npz``, by its key in lower case."""
+    with _naming(path), zipfile.ZipFile(path) as archive:
+        sizes = {member.filename: member.file_size for member in archive.infolist()}
+    if (size := sum(sizes.values())) > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{path} unpacks to {size / 2**30:,.1f} GiB, and the limit is "
+            f"{MAX_UNPACKED_BYTES / 2**30:g} GiB; use fewer rows, or an image folder"
+        )
+    return {n.removesuffix(".npy").lower(): functools.partial(_read_member, path, n) for n in sizes}
 
 
 def read_npz(path: Path, name: str | None = None) -> Source:
-    arrays = _Archive(path)
+    arrays, origin = _arrays_in(path), name or path
     keys = {split: (f"x_{split}", f"y_{split}") for split in ("train", "test", "val")}
     if "x_train" not in arrays:
         keys["train"] = (next(iter(arrays)) if len(arrays) == 1 else "x", "y")
     splits = {
-        split: from_arrays(arrays[x], arrays.get(y), f"{x} in {name or path}")
+        split: from_arrays(arrays[x](), arrays[y]() if y in arrays else None, f"{x} in {origin}")
         for split, (x, y) in keys.items()
         if x in arrays
     }
@@ -142,8 +110,8 @@ def read_npz(path: Path, name: str | None = None) -> Source:
         )
     if "val" in splits and "test" not in splits:
         splits["test"] = splits.pop("val")
-    names = tuple(arrays["class_names"].astype(str).ravel()) if "class_names" in arrays else None
-    return Source(splits, name, names and tuple(map(str, names)), arrays)
+    names = arrays["class_names"]().astype(str).ravel().tolist() if "class_names" in arrays else ()
+    return Source(splits, name, tuple(names) or None, arrays)
 
 
 def prepare(inputs: np.ndarray, origin: str, ids: np.ndarray) -> np.ndarray:

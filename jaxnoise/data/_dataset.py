@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import json
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,8 +40,8 @@ class Trusted(NamedTuple):
     spot_check: np.ndarray  # Whether it is trusted and was drawn at random.
     given: np.ndarray  # The labels before the trusted ones replaced them.
 
-    def take(self, index: np.ndarray) -> "Trusted":
-        return Trusted(*(part[index] for part in self))
+    def take(self, index: np.ndarray, axis: int = 0) -> "Trusted":
+        return Trusted(*(part.take(index, axis) for part in self))
 
 
 class Decision(NamedTuple):
@@ -110,19 +110,7 @@ class Dataset:
     def take(self, rows: ArrayLike | slice) -> "Dataset":
         """The examples at these positions (or under this mask), with their ids and schema."""
         index = np.arange(len(self))[rows if isinstance(rows, slice) else np.asarray(rows)]
-        return dataclasses.replace(
-            self,
-            inputs=self.inputs.take(index, axis=0),
-            labels=None if self.labels is None else self.labels[index],
-            ids=self.ids[index],
-            true_labels=None if self.true_labels is None else self.true_labels[index],
-            table=None if self.table is None else self.table.take(index),
-            groups=None if self.groups is None else self.groups[index],
-            votes=self.votes and self.votes.take(index, len(self)),
-            trusted=self.trusted and self.trusted.take(index),
-            _files=None if self._files is None else self._files.take(index),
-            _shown=None if self._shown is None else self._shown.take(index),
-        )
+        return taken(self, index)
 
     def fingerprint(self) -> str:
         """A digest of the inputs and labels that does not depend on where the files lie."""
@@ -158,6 +146,14 @@ class Dataset:
         form = ".4g" if self.inputs.dtype.kind == "f" else "d"
         values = [np.ravel(self.inputs[row])[:width].tolist() for row in index]
         return [f"x{i}" for i in range(width)], [[format(x, form) for x in row] for row in values]
+
+
+def taken(examples: Any, index: np.ndarray) -> Any:
+    """A ``Dataset`` or ``Examples``, with each of its parts at these positions."""
+    parts = {name: part for name, part in vars(examples).items() if hasattr(part, "take")}
+    votes, count = parts.pop("votes", None), len(examples.ids)
+    parts = {name: part.take(index, axis=0) for name, part in parts.items()}
+    return dataclasses.replace(examples, **parts, votes=votes and votes.take(index, count))
 
 
 def source_digest(dataset: Dataset) -> str:

@@ -2,13 +2,13 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxnoise.data._dataset import Dataset, Decision, Trusted, Votes
+from jaxnoise.data._dataset import Dataset, Decision, Trusted, Votes, taken
 from jaxnoise.data._schema import Label
 from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.tables._table import Table
@@ -57,17 +57,7 @@ class Examples:
     labels_from: str | None = None
 
     def take(self, rows: np.ndarray) -> "Examples":
-        return dataclasses.replace(
-            self,
-            inputs=self.inputs.take(rows, axis=0),
-            labels=None if self.labels is None else self.labels[rows],
-            ids=self.ids[rows],
-            true_labels=None if self.true_labels is None else self.true_labels[rows],
-            table=None if self.table is None else self.table.take(rows),
-            groups=None if self.groups is None else self.groups[rows],
-            votes=self.votes and self.votes.take(rows, len(self.ids)),
-            trusted=self.trusted and self.trusted.take(rows),
-        )
+        return taken(self, rows)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -78,13 +68,13 @@ class Source:
         splits: By name. ``"train"`` and ``"test"`` are special; either may be absent.
         name: As in ``Dataset``.
         class_names: Names to display for the labels 0, 1, ...
-        label_sets: Other labels that come with the data, by key, such as ``y_train_worst``.
+        label_sets: Reads other labels that come with the data, by key, such as ``y_train_worst``.
     """
 
     splits: dict[str, Examples]
     name: str | None = None
     class_names: tuple[str, ...] | None = None
-    label_sets: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    label_sets: Mapping[str, Callable[[], np.ndarray]] = dataclasses.field(default_factory=dict)
 
     @property
     def held_out(self) -> Examples:

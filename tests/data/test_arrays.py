@@ -151,7 +151,7 @@ def test_nothing_is_unpickled(tmp_path):
 def test_an_npz_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
     np.savez_compressed(tmp_path / "set.npz", x_train=np.zeros((6, 10_000)), y_train=Y)
     monkeypatch.setattr(_arrays, "MAX_UNPACKED_BYTES", 100_000)
-    monkeypatch.setattr(_arrays, "_read_array", None)
+    monkeypatch.setattr(_arrays, "_read_member", None)
     with pytest.raises(InputError, match="unpacks to"):
         data.load(tmp_path / "set.npz")
 
@@ -160,13 +160,13 @@ def test_damaged_archives_are_named(tmp_path):
     path = tmp_path / "set.npz"
     np.savez(path, x_train=X, y_train=Y)
     path.write_bytes(path.read_bytes()[:-40])
-    with pytest.raises(InputError, match=r"not a whole \.npz"):
+    with pytest.raises(InputError, match=r"cannot read .*set\.npz"):
         data.load(path)
 
     with zipfile.ZipFile(path, "w") as archive, archive.open("x_train.npy", "w") as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": (10**12, 8)}
         np.lib.format.write_array_header_1_0(file, header)
-    with pytest.raises(InputError, match="cut short"):
+    with pytest.raises(InputError, match="cannot read x_train"):
         data.load(path)
 
     np.savez(path, images=X, targets=Y)

@@ -3,14 +3,12 @@
 A rule gives None if the folder is not in its layout, and the first that fits reads it.
 """
 
-import dataclasses
-import functools
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from jaxnoise._errors import InputError
-from jaxnoise._messages import listed, warn
+from jaxnoise._messages import listed, warn, warnings_heard
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data.images._class_folders import batches_of_classes, class_folders
 from jaxnoise.data.images._folder_tables import (
@@ -57,8 +55,8 @@ def table_of_labels(folder: Folder, label_column: str) -> Source | None:
     """``metadata.csv``, or a competition's ``train.csv``, beside the images that it names."""
     if not (tables := tables_in(folder)):
         return None
-    by_table = _Trial.of(lambda: read_tables(folder, tables, label_column))
-    by_folders = _Trial.of(lambda: _first(_after(table_of_labels), folder, label_column))
+    by_table = _Trial(read_tables, folder, tables, label_column)
+    by_folders = _Trial(_first, _after(table_of_labels), folder, label_column)
     if by_table.train and not by_folders.has_classes:
         return by_table.accept()
     if by_table.train and by_folders.train and outranks_folders(by_table.train, by_folders.train):
@@ -80,7 +78,7 @@ def split_folders(folder: Folder, label_column: str) -> Source | None:
     chosen = _splits_in(folder)
     if "train" not in chosen or len(folder.image_folders) < 2:
         return None
-    train = _Trial.of(lambda: _first(_WITHIN_A_SPLIT, chosen["train"], label_column))
+    train = _Trial(_first, _WITHIN_A_SPLIT, chosen["train"], label_column)
     if not _is_split(chosen, train, folder):
         return None
     splits = dict(train.accept().splits)
@@ -98,7 +96,7 @@ def metadata_in_each_folder(folder: Folder, label_column: str) -> Source | None:
     parts = []
     for inner in folder.image_folders:
         tables = list(filter(is_metadata, tables_in(inner)))
-        parts.append(_Trial.of(functools.partial(read_tables, inner, tables, label_column)))
+        parts.append(_Trial(read_tables, inner, tables, label_column))
         if not parts[-1].train or parts[-1].train.labels is None:
             return None
     if len(parts) < 2 or not any(part.has_classes for part in parts):
@@ -138,22 +136,18 @@ def _first(rules: Sequence[Rule], folder: Folder, label_column: str) -> Source |
     return next(filter(None, (rule(folder, label_column) for rule in rules)), None)
 
 
-@dataclasses.dataclass(frozen=True)
 class _Trial:
     """A reading that may not be the one to keep. It says nothing until it is accepted."""
 
-    source: Source | None
-    error: InputError | None
-    said: list[warnings.WarningMessage]
+    source: Source | None = None
+    error: InputError | None = None
 
-    @classmethod
-    def of(cls, read: Callable[[], Source | None]) -> "_Trial":
-        with warnings.catch_warnings(record=True) as said:
-            warnings.simplefilter("always")
+    def __init__(self, read: Callable[..., Source | None], *arguments: object) -> None:
+        with warnings.catch_warnings(action="ignore"), warnings_heard() as self._said:
             try:
-                return cls(read(), None, said)
+                self.source = read(*arguments)
             except InputError as error:
-                return cls(None, error, said)
+                self.error = error
 
     @property
     def train(self) -> Examples | None:
@@ -166,8 +160,8 @@ class _Trial:
     def accept(self) -> Source:
         if self.error:
             raise self.error
-        for warning in self.said:
-            warnings.warn(warning.message, stacklevel=2)
+        for message in self._said:
+            warn(message)
         assert self.source is not None
         return self.source
 
@@ -219,7 +213,7 @@ def _held_out(folder: Folder, train: Examples, label_column: str) -> Examples | 
     classes = _classes(train)
     has_class = any(spelling(one.name) in classes for one in folder.folders)
     rules = (table_of_labels, class_folders) if has_class else _WITHIN_A_SPLIT
-    trial = _Trial.of(lambda: _first(rules, folder, label_column))
+    trial = _Trial(_first, rules, folder, label_column)
     if trial.train and not classes:  # The labels are yet to be named, with --labels.
         return trial.accept().splits["train"]
     found = _classes(trial.train) if trial.train else set()

@@ -2,27 +2,25 @@
 
 import collections
 import dataclasses
-import glob
 import io
 import json
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise._messages import one_line
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data.images._folders import Folder, split_of
 from jaxnoise.data.images._stream import ImageFiles
+from jaxnoise.data.tables._formats import parquet_query
 from jaxnoise.data.tables._table import from_records
 from jaxnoise.data.tables._tabular import column_labels
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection, DuckDBPyRelation
-
 MAX_BYTES = 8 * 2**30  # They are held in memory, still compressed.
+_IMAGE = re.compile(r"STRUCT\(([^(]*, )?bytes BLOB\b.*\)$")
 
 
 def parquet_shards(folder: Folder, label_column: str) -> Source | None:
@@ -40,50 +38,24 @@ def parquet_shards(folder: Folder, label_column: str) -> Source | None:
 
 def read_parquet_images(shards: Mapping[str, list[Path]], label_column: str) -> Source | None:
     """Each split from its files, if they have a column of images."""
-    import duckdb
-
     first = shards["train"][0]
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-        try:
-            column = _image_column(_rows(database, [first]))
-        except duckdb.Error:  # The reader of tables says what is wrong with it.
-            return None
-        if column is None:
-            return None
-        if sum(path.stat().st_size for paths in shards.values() for path in paths) > MAX_BYTES:
-            raise InputError(
-                f"the Parquet files in {first.parent} are over the limit of {MAX_BYTES >> 30} GiB "
-                "for images in tables; save the images as files, in a folder for each class"
-            )
-        try:
-            splits = {
-                split: _examples(_rows(database, paths), column, label_column, str(paths[0]))
-                for split, paths in shards.items()
-            }
-        except duckdb.Error as error:
-            raise InputError(
-                f"cannot read the images in {first.parent} ({one_line(error)}); download them again"
-            ) from None
-        return Source(splits, class_names=_class_names(database, first, label_column))
+    with parquet_query([first], "DESCRIBE FROM read_parquet(?)") as columns:
+        column = next((name for name, kind, *_ in columns.fetchall() if _IMAGE.match(kind)), None)
+    if column is None:
+        return None
+    if sum(path.stat().st_size for paths in shards.values() for path in paths) > MAX_BYTES:
+        raise InputError(
+            f"the Parquet files in {first.parent} are over the limit of {MAX_BYTES >> 30} GiB "
+            "for images in tables; save the images as files, in a folder for each class"
+        )
+    splits = {split: _examples(paths, column, label_column) for split, paths in shards.items()}
+    return Source(splits, class_names=_class_names(first, label_column))
 
 
-def _pattern(path: Path) -> str:
-    return glob.escape(str(path.absolute()))
-
-
-def _rows(database: "DuckDBPyConnection", paths: list[Path]) -> "DuckDBPyRelation":
-    return database.read_parquet(list(map(_pattern, paths)), hive_partitioning=False)
-
-
-def _image_column(rows: "DuckDBPyRelation") -> str | None:
-    for name, kind in zip(rows.columns, rows.types, strict=True):
-        if kind.id == "struct" and ("bytes", "BLOB") in [(n, str(t)) for n, t in kind.children]:
-            return name
-    return None
-
-
-def _examples(rows: "DuckDBPyRelation", column: str, label_column: str, origin: str) -> Examples:
-    records = [dict(zip(rows.columns, row, strict=True)) for row in rows.fetchall()]
+def _examples(paths: list[Path], column: str, label_column: str) -> Examples:
+    with parquet_query(paths) as rows:
+        origin, names = str(paths[0]), [name for name, *_ in rows.description]
+        records = [dict(zip(names, row, strict=True)) for row in rows.fetchall()]
     if not records:
         raise InputError(f"{origin} has no rows of data")
     images = [record[column] or {} for record in records]
@@ -99,10 +71,9 @@ def _examples(rows: "DuckDBPyRelation", column: str, label_column: str, origin: 
     return examples if are_withheld else dataclasses.replace(examples, labels=labels)
 
 
-def _class_names(database: "DuckDBPyConnection", path: Path, label: str) -> tuple[str, ...] | None:
+def _class_names(path: Path, label: str) -> tuple[str, ...] | None:
     query = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'huggingface'"
-    try:
-        (stored,) = database.execute(query, [_pattern(path)]).fetchall()[0]
-        return tuple(json.loads(stored)["info"]["features"][label]["names"])
-    except (LookupError, TypeError, ValueError):  # Without names, the classes show as numbers.
-        return None
+    # Without names, the classes show as numbers.
+    with parquet_query([path], query) as found, suppress(LookupError, TypeError, ValueError):
+        return tuple(json.loads(found.fetchall()[0][0])["info"]["features"][label]["names"])
+    return None

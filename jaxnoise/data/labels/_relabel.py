@@ -84,11 +84,11 @@ def _replace(source: Source, split: str, **changes: Any) -> Source:
 
 def _by_key(source: Source, key: str) -> Source:
     train = source.splits["train"]
-    values = labels_for(len(train.ids), source.label_sets[key], key)
+    values = labels_for(len(train.ids), source.label_sets[key](), key)
     test_key = key.replace("y_train_", "y_test_")
     if test_key != key and test_key in source.label_sets and "test" in source.splits:
         # Another task on the same inputs, such as CIFAR-100's coarse classes.
-        tested = labels_for(len(source.splits["test"].ids), source.label_sets[test_key], test_key)
+        tested = labels_for(len(source.splits["test"].ids), source.label_sets[test_key](), test_key)
         source = dataclasses.replace(_replace(source, "test", labels=tested), class_names=None)
         return _replace(source, "train", labels=values)
     clean = set() if train.labels is None else set(train.labels.tolist())

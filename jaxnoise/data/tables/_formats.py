@@ -1,6 +1,7 @@
 """The cells in each kind of table file: CSV, workbook, JSON Lines and Parquet."""
 
 import collections
+import contextlib
 import csv
 import glob
 import gzip
@@ -9,7 +10,7 @@ import itertools
 import json
 import warnings
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 _SEPARATORS = "\t;,|"
 _SAMPLED_ROWS = 100
 _COVER_ROWS = 10
+_ALL_ROWS = "FROM read_parquet(?, hive_partitioning = false)"
 
 
 def read_text(path: Path) -> str:
@@ -151,11 +153,9 @@ def read_json_lines(path: Path) -> list[dict[str, object]]:
     return records
 
 
-def read_parquet(path: Path) -> dict[str, np.ndarray]:
-    """A stored run knows its table by these cells, so each type must keep its form.
-
-    pyarrow gives other forms, and before version 26 refuses a fixed-size list with an empty row.
-    """
+@contextlib.contextmanager
+def parquet_query(paths: Sequence[Path], query: str = _ALL_ROWS) -> Iterator[Any]:
+    """The result of a query about these files, whose ``?`` stands for them."""
     import duckdb
 
     offline: dict[str, Any] = {
@@ -164,10 +164,17 @@ def read_parquet(path: Path) -> dict[str, np.ndarray]:
     }
     try:
         with duckdb.connect(config=offline) as database:
-            query = "FROM read_parquet(?, hive_partitioning = false)"
-            columns = database.execute(query, [glob.escape(str(path.absolute()))]).fetchnumpy()
+            yield database.execute(query, [[glob.escape(str(path.absolute())) for path in paths]])
     except duckdb.Error as error:
         raise InputError(
-            f"cannot read {path} as Parquet ({one_line(error)}); save it again"
+            f"cannot read {listed(paths, 3)} as Parquet ({one_line(error)}); save it again"
         ) from None
-    return {name: np.asanyarray(cells) for name, cells in columns.items()}
+
+
+def read_parquet(path: Path) -> dict[str, np.ndarray]:
+    """A stored run knows its table by these cells, so each type must keep its form.
+
+    pyarrow gives other forms, and before version 26 refuses a fixed-size list with an empty row.
+    """
+    with parquet_query([path]) as result:
+        return {name: np.asanyarray(cells) for name, cells in result.fetchnumpy().items()}
