@@ -6,7 +6,7 @@ from typing import Any
 def migrate_schema(schema: dict[str, Any]) -> dict[str, Any]:
     """Releases 1.0 and 2.0 kept a table's plain rules in ``columns``, which now holds names."""
     columns = schema.get("columns")
-    if columns is None or any(isinstance(column, str) for column in columns):
+    if not columns or isinstance(columns[0], str):
         return schema
     encoding = schema.get("encoding") or {}
     if "columns" not in encoding:
