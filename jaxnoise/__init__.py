@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from jaxnoise._errors import DataWarning, InputError, TrainingError
 
 if TYPE_CHECKING:
+    from jaxnoise.pipeline._internal import Sweep, fit, sweep
     from jaxnoise.runs._internal import Run, load_run
-    from jaxnoise.training._internal import Optimizer, Sweep, fit, pmap_trainer, sweep
+    from jaxnoise.training._internal import Optimizer, pmap_trainer
 
 __version__ = "2.0.0"
 __all__ = [
@@ -24,9 +25,11 @@ __all__ = [
 ]
 
 # Loaded on first use, so that the losses and `jaxnoise --help` don't pay for Flax and Orbax.
-_HOMES = dict.fromkeys(("Run", "load_run"), "runs") | dict.fromkeys(
-    ("Optimizer", "Sweep", "fit", "pmap_trainer", "sweep"), "training"
-)
+_HOMES = {
+    **dict.fromkeys(("Run", "load_run"), "runs"),
+    **dict.fromkeys(("Optimizer", "pmap_trainer"), "training"),
+    **dict.fromkeys(("Sweep", "fit", "sweep"), "pipeline"),
+}
 _PACKAGES = (
     "schedules", "losses", "noise", "data", "models", "features", "methods", "audit", "reports",
     "recipes",

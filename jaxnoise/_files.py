@@ -62,15 +62,17 @@ def check_output(path: str | os.PathLike[str], form: Form) -> None:
         folder = next(parent for parent in path.resolve().parents if parent.exists())
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise InputError(f"cannot write {path}: {folder} is not a folder that you may write in")
-        if not path.exists():
-            return
-        with path.open("rb") as file:
-            start = file.read(_BYTES_CHECKED)
-    if start and not re.match(form.start, start, re.DOTALL):
+        is_foreign = path.exists() and path.stat().st_size and not has_form(path, form)
+    if is_foreign:
         raise InputError(
             f"will not overwrite {path}, which is not {form.name} from jaxnoise; "
             "give another --out, or move that file"
         )
+
+
+def has_form(path: Path, form: Form) -> bool:
+    with path.open("rb") as file:
+        return bool(re.match(form.start, file.read(_BYTES_CHECKED), re.DOTALL))
 
 
 def write_output(path: str | os.PathLike[str], content: bytes) -> None:

@@ -3,7 +3,8 @@
 import contextlib
 import functools
 import logging
-from collections.abc import Iterator, Sequence
+import pickle
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -14,6 +15,7 @@ from jax.sharding import PartitionSpec as P
 
 from jaxnoise import _platform
 from jaxnoise._errors import InputError
+from jaxnoise._messages import one_line
 
 T = TypeVar("T")
 AXIS = "batch"
@@ -108,6 +110,31 @@ class Placement:
         from jax.experimental import multihost_utils
 
         return bool((multihost_utils.process_allgather(np.int32(number)) == number).all())
+
+
+def from_first_process(work: Callable[[], T], devices: Sequence[Any] | None = None) -> T:
+    """The first process does the work, and each of the others gets its result or its error."""
+    if len({device.process_index for device in devices or jax.devices()}) == 1:
+        return work()
+    from jax.experimental.multihost_utils import broadcast_one_to_all
+
+    def shared(value: Any) -> Any:
+        content = np.frombuffer(pickle.dumps(value), np.uint8)
+        size = int(broadcast_one_to_all(np.int32(len(content))))
+        return np.asarray(broadcast_one_to_all(np.resize(content, size)), np.uint8).tobytes()
+
+    if jax.process_index():
+        failure, result = pickle.loads(shared(None))
+        if failure:
+            raise InputError(f"the first process failed: {failure}")
+        return result
+    try:
+        result = work()
+    except Exception as error:
+        shared((one_line(error), None))
+        raise
+    shared((None, result))
+    return result
 
 
 @jax.jit

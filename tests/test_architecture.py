@@ -3,6 +3,7 @@
 import ast
 import graphlib
 import re
+import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
@@ -72,3 +73,18 @@ def test_we_require_what_we_import_and_nothing_else():
 
     assert imported - required == {"numpy", "markupsafe"}  # Part of JAX's and Jinja's interfaces.
     assert required - imported == {"flatbuffers", "importlib-resources"}  # JAX and tfds omit them.
+
+
+def test_the_losses_and_the_judges_load_only_what_they_need_and_change_no_setting():
+    program = """
+import sys, jax, numpy as np
+before = dict(jax.config.values)
+import jaxnoise.losses
+print({"flax", "orbax", "tensorflow_datasets", "matplotlib"} & set(sys.modules))
+jaxnoise.audit.judge(np.arange(40.0)[:, None], np.arange(40) // 20)
+print({"jaxnoise.training", "jaxnoise.methods", "jaxnoise.runs", "orbax"} & set(sys.modules))
+jaxnoise.fit, jaxnoise.recipes, jaxnoise.audit.find_issues
+print([name for name, value in before.items() if jax.config.values[name] != value])
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.split() == ["set()", "set()", "[]"]

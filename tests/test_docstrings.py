@@ -48,3 +48,13 @@ def test_the_docstring_example_runs(name, tmp_path, monkeypatch):
 def test_the_manual_lists_every_loss():
     manual = (Path(__file__).parents[1] / "docs" / "losses.md").read_text()
     assert [name for name in losses.names() if f"`{name}`" not in manual] == []
+
+
+def test_each_name_has_one_path_and_a_docstring():
+    assert len({id(value) for value in PUBLIC.values()}) == len(PUBLIC)
+    assert [path for path, value in PUBLIC.items() if not value.__doc__] == []
+
+
+def test_the_api_page_names_everything():
+    page = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
+    assert [path for path in PUBLIC if f"`{path.rpartition('.')[2]}`" not in page] == []

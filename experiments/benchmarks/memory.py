@@ -2,11 +2,11 @@
 
 import sys
 
-import psutil
-
 
 def peak_bytes() -> int:
     if sys.platform == "win32":
+        import psutil
+
         return psutil.Process().memory_info().peak_wset
     import resource
 

@@ -1,29 +1,26 @@
-"""The one path to an audit: get a run, gather the evidence, conclude, and write the files."""
+"""The one path to an audit: read, encode, judge, write the findings, and only then train."""
 
+import contextlib
 import dataclasses
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import jax
-
-from jaxnoise import data as datasets
 from jaxnoise._errors import InputError
-from jaxnoise._messages import as_sentence, warnings_heard
-from jaxnoise.audit._detectors import examine, examine_new
-from jaxnoise.audit._findings import Findings
+from jaxnoise._messages import warnings_heard
+from jaxnoise._placement import from_first_process
 from jaxnoise.audit._outputs import check_outputs, write_outputs
+from jaxnoise.audit._runs import evidence_of_batch, evidence_of_run, evidence_of_spec, networks_of
+from jaxnoise.data import Splits
 from jaxnoise.data._internal import DataSource, user_path
-from jaxnoise.features._internal import cautions, encode_like
-from jaxnoise.judges._internal import Evidence
+from jaxnoise.features._internal import cautions
+from jaxnoise.judges._internal import Evidence, Findings, Opinion, cautioned, warned
 from jaxnoise.models._internal import ModelLike
+from jaxnoise.pipeline._internal import guidance
 from jaxnoise.runs._internal import Run, RunFolder, load_run
-from jaxnoise.training._internal import Progress, Request, ask, complete, evidence_of, train
+from jaxnoise.training._internal import Progress, Request, ask, complete, opened
 
-
-class Audit(NamedTuple):
-    findings: Findings
-    summary: dict[str, Any]  # As in audit.json.
-    read: datasets.Splits
+_NETWORKS_TO_COME = "The networks have yet to train; their opinion will change these findings."
 
 
 def find_issues(
@@ -32,9 +29,11 @@ def find_issues(
     *,
     model: ModelLike | None = None,
     using: Run | str | Path | None = None,
+    judges: Sequence[Any] = (),
+    train: bool = True,
     **options: Any,
 ) -> Findings:
-    """Audit the labels of a data set, and train a model that sees through the wrong ones.
+    """Audit the labels of a data set, and then train a model that sees through the wrong ones.
 
     Args:
         data: ``(inputs, labels)``, a DataFrame, a path, or anything else ``data.load`` reads.
@@ -42,7 +41,9 @@ def find_issues(
         workdir: A folder for the run, ``issues.csv`` and ``audit.json``. Calling again resumes it.
         model: A network in place of the default one, as for ``fit``.
         using: A run or its folder. Its model judges the data, and nothing is trained.
-        **options: Passed to ``fit``: ``trusted``, ``test``, ``seed``, ``progress`` and so on.
+        judges: More judges, as for ``judge``. A run that trained on other examples is one too.
+        train: If False, stop at the findings. The same call without it adds the model.
+        **options: Passed to ``fit``: ``encoder``, ``trusted``, ``test``, ``seed`` and so on.
 
     Returns:
         The findings. Their ``run`` predicts. Each caution is also given as a ``DataWarning``.
@@ -51,13 +52,11 @@ def find_issues(
         >>> found = find_issues("tickets.csv", "run")  # doctest: +SKIP
         >>> found.ids[found.flag == "likely"]  # doctest: +SKIP
     """
-    return run_audit(ask(data, model=model, workdir=workdir, **options), using).findings
+    return Audit(ask(data, model=model, workdir=workdir, **options), judges).run(using, train)
 
 
 def from_run(run: Run | str | Path, data: DataSource) -> Findings:
-    """Audit the labels that a finished run trained on, without training again.
-
-    Any loss or method will do, but the default method gives the best findings.
+    """Audit the labels that a finished run trained on, whatever its loss or method.
 
     Args:
         run: A run, or its folder.
@@ -69,83 +68,92 @@ def from_run(run: Run | str | Path, data: DataSource) -> Findings:
     Examples:
         >>> from_run("run", "tickets.csv").to_csv("issues.csv")  # doctest: +SKIP
     """
-    run = _opened(run)
+    run = _loaded(run)
     if not run.result:
         raise InputError("the run is unfinished; run its training command again to resume it")
-    with warnings_heard() as heard:
-        findings = examine(run, evidence_of(run, ask(data)))[0]
-    return _with_cautions(findings, heard)
+    return Audit(ask(data)).run(finished=run)
 
 
-def run_audit(request: Request, using: Run | str | Path | None = None) -> Audit:
-    """Train if need be, judge the labels, and write the findings to the request's folder."""
-    folder = None if request.workdir is None else user_path(request.workdir)
-    with warnings_heard() as heard:
-        if using is None:
-            run, evidence = _trained(request, folder)
-            findings, counts = examine(run, evidence)
-        else:
-            run = _opened(using)
-            evidence = _new_batch(run, request, folder)
-            findings, counts = examine_new(run, evidence)
-    findings = _with_cautions(findings, heard)
-    summary: dict[str, Any] = {
-        "noise_rate": findings.noise_rate,
-        "noise_rate_range": list(findings.noise_rate_range),
-        "examples": len(findings.ids),
-        **{tier: int((findings.flag == tier).sum()) for tier in ("likely", "review")},
-        **counts,
-        "judges": findings.judges,
-        "cautions": list(findings.cautions),
-    }
-    if folder is not None and jax.process_index() == 0:
-        write_outputs(findings, summary, folder)
-    return Audit(findings, summary, evidence.read)
-
-
-def _opened(run: Run | str | Path) -> Run:
+def _loaded(run: Run | str | Path) -> Run:
     return run if isinstance(run, Run) else load_run(run)
 
 
-def _trained(request: Request, folder: Path | None) -> tuple[Run, Evidence]:
-    if folder is not None and RunFolder(folder).is_marked():
-        check_outputs(folder)
+class Audit:
+    """``show`` gets the findings, and the data as it was read, each time that they are new."""
+
+    def __init__(
+        self,
+        request: Request,
+        judges: Sequence[Any] = (),
+        show: Callable[[Findings, Splits], None] = lambda findings, read: None,
+    ) -> None:
+        if not isinstance(judges, list | tuple):
+            raise InputError("judges is a list, as in judges=[my_judge]")
+        self.request, self.judges, self.show = request, judges, show
+        self.folder = None if request.workdir is None else user_path(request.workdir)
+
+    def run(
+        self, using: Run | str | Path | None = None, train: bool = True, finished: Run | None = None
+    ) -> Findings:
+        request, folder = self.request, self.folder and RunFolder(self.folder)
+        if folder and folder.path.is_dir():
+            check_outputs(folder.path)
         # If the request says nothing about training, a finished run is audited whatever trained it.
-        if RunFolder(folder).result() is not None and request.stated.keys() <= {"data"}:
-            run = load_run(folder)
-            return run, evidence_of(run, request)
-    spec = complete(request)
-    return train(spec, Progress("audit", request.progress)), spec.evidence
+        if not using and folder and folder.result() and request.stated.keys() <= {"data"}:
+            finished = load_run(folder.path)
+        with warnings_heard() as self._heard:
+            if using:
+                if folder and folder.is_marked():
+                    raise InputError(
+                        f"{self.folder} holds a run; give --out a folder for the new findings"
+                    )
+                run = _loaded(using)
+                found = self._conclude(evidence_of_batch(run, request, self.judges), run)
+            elif finished:
+                evidence = evidence_of_run(finished, request, self.judges)
+                found = self._conclude(evidence, finished, networks_of(finished, evidence))
+            else:
+                found = self._before_training(folder, train)
+        return warned(found, self._heard)
 
+    def _before_training(self, folder: RunFolder | None, train: bool) -> Findings:
+        spec = complete(self.request)
+        networks_join = train and spec.rules.method.holds_out
+        evidence = evidence_of_spec(spec, self.judges, networks_join)
+        if not train and not (folder and folder.is_marked()):
+            return self._conclude(evidence, claiming=folder)
+        # Opened first, so that the findings in another run's folder are never replaced.
+        with opened(spec) as session:
+            found = self._conclude(evidence, notes=(_NETWORKS_TO_COME,) * networks_join)
+            if not train:
+                return found
+            run = session.train(
+                guidance(session, evidence), Progress("audit", spec.request.progress)
+            )
+            if networks_join:
+                return self._conclude(evidence, run, networks_of(run, evidence))
+            # The page gains the curves. The other files may be open by now, and stay as they are.
+            found = dataclasses.replace(found, run=run)
+            from_first_process(lambda: self.show(found, evidence.read), self.request.devices)
+            return found
 
-def _new_batch(run: Run, request: Request, folder: Path | None) -> Evidence:
-    source, stated = request.source, request.stated
-    defaults = {"seed": 0, "holdout": 0.0}
-    unused = [
-        name for name, value in stated.items() if name != "data" and value != defaults.get(name)
-    ]
-    unused += stated.get("data", {}).keys() - {"label_column"}
-    if unused := unused + ["test"] * (source.test is not None):
-        raise InputError(
-            f"with --using, the run decides how to read the data and nothing is trained; "
-            f"leave out {unused[0]}"
-        )
-    if folder is not None:
-        if RunFolder(folder).is_marked():
-            raise InputError(f"{folder} holds a run; give --out a folder for the new findings")
-        check_outputs(folder)
-    column = stated.get("data", {}).get("label_column") or run.schema.label_column
-    schema, batch = dataclasses.replace(run.schema, label_column=column), source.train
-    if source.labels is not None or source.trusted is not None:
-        batch = source.read(run.config["reading"]["settings"] | {"label_column": column}).train
-    read = datasets.load_like(batch, schema, labelled=True)
-    return Evidence(datasets.Splits(read), encode_like(read, schema, progress=request.progress))
+    def _conclude(
+        self,
+        evidence: Evidence,
+        run: Run | None = None,
+        others: Sequence[Opinion] = (),
+        notes: tuple[str, ...] = (),
+        claiming: RunFolder | None = None,
+    ) -> Findings:
+        def judge_and_write() -> Findings:
+            with claiming.claimed() if claiming else contextlib.nullcontext():
+                kept = (*notes, *cautions(evidence.train.schema))
+                found = cautioned(evidence.findings(others), self._heard, kept)
+                if self.folder:
+                    write_outputs(found, self.folder)
+                self.show(dataclasses.replace(found, run=run), evidence.read)
+            return found
 
-
-def _with_cautions(findings: Findings, heard: list[str]) -> Findings:
-    """Every warning of this audit, and those that its run kept from reading the data."""
-    assert findings.run is not None
-    kept = cautions(findings.run.schema)
-    fresh = [as_sentence(m) for m in heard if not any(old[1:-1] in m for old in kept)]
-    every = dict.fromkeys((*findings.cautions, *fresh, *kept))
-    return dataclasses.replace(findings, cautions=tuple(every))
+        found = from_first_process(judge_and_write, self.request.devices)
+        self._heard.extend(cautions(evidence.train.schema))
+        return dataclasses.replace(found, run=run)

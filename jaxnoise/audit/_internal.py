@@ -1,5 +1,5 @@
 """What the other packages use of this one. None of it is promised to users."""
 
-from jaxnoise.audit._driver import run_audit
+from jaxnoise.audit._driver import Audit
 
-__all__ = ["run_audit"]
+__all__ = ["Audit"]

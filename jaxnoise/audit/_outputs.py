@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from jaxnoise import _files
-from jaxnoise.audit._findings import Findings
 from jaxnoise.data._internal import write_csv
+from jaxnoise.judges._internal import Findings
 
 _FORMS = {
     "issues.csv": _files.ISSUES,
@@ -22,9 +22,9 @@ def check_outputs(folder: Path) -> None:
         _files.check_output(folder / name, form)
 
 
-def write_outputs(findings: Findings, summary: dict[str, object], folder: Path) -> None:
+def write_outputs(findings: Findings, folder: Path) -> None:
     findings.to_csv(folder / "issues.csv")
-    text = json.dumps(summary, indent=1, ensure_ascii=False) + "\n"
+    text = json.dumps(findings.summary(), indent=1, ensure_ascii=False) + "\n"
     _files.write_output(folder / "audit.json", text.encode(errors="backslashreplace"))
     if findings.consensus is not None and findings.annotators is not None:
         order = np.argsort(findings.consensus.confidence, kind="stable")

@@ -9,11 +9,19 @@ from numpy.typing import ArrayLike
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed
 from jaxnoise._shapes import require_shape
-from jaxnoise.audit._findings import Findings
-from jaxnoise.audit._scoring import conclude, scores_of_tracker, scores_of_verdict
 from jaxnoise.data import Dataset, Schema
-from jaxnoise.judges._internal import Judge, weigh
-from jaxnoise.runs._internal import TrackerState
+from jaxnoise.estimates._internal import chunks, one_hot
+from jaxnoise.judges._internal import (
+    Findings,
+    OneLabel,
+    Verdict,
+    are_probabilities,
+    opinion,
+    warned,
+)
+from jaxnoise.runs._internal import TrackerState, tracker_scores
+
+_MARGIN_TIERS = 0.6, 0.3
 
 
 def from_probabilities(
@@ -44,18 +52,14 @@ def from_probabilities(
             f"column for each of at least two classes"
         )
     table = table.astype(np.float64)
-    if not (valid := (table >= 0).all(1) & (np.abs(table.sum(1) - 1) < 0.02)).all():
+    if not (valid := are_probabilities(table)).all():
         raise InputError(
             f"row {valid.argmin()} of probs is not probabilities that sum to 1; "
             f"if these are logits, take their softmax"
         )
-    labelled = _labelled(labels, classes, table.shape)
-    # Forests and nearest neighbours give exact zeros, which mean "less than I can count".
-    floor = table[table > 0].min() / 2 if (table == 0).any() else 0
-    logits = np.log(table + np.clip(floor, 1e-12, 0.01))
-    judges = [Judge("your model", logits.astype(np.float32).__getitem__)]
-    verdict = weigh(judges, labelled, inputs="unknown")
-    return conclude(scores_of_verdict(verdict, labelled), labelled)
+    labelling = OneLabel(_labelled(labels, classes, table.shape))
+    opinions = [opinion("your model", table, table.shape)]
+    return warned(labelling.findings(labelling.weigh(lambda _: opinions)))
 
 
 def from_tracker(
@@ -92,7 +96,17 @@ def from_tracker(
         )
     if not np.isfinite(np.asarray(state.probs)).all():
         raise InputError("the tracker saw NaN logits; train again with a lower learning rate")
-    return conclude(scores_of_tracker(state, np.asarray(labelled.labels)), labelled)
+    return warned(OneLabel(labelled).findings(_by_margins(state, np.asarray(labelled.labels))))
+
+
+def _by_margins(state: TrackerState, labels: np.ndarray) -> Verdict:
+    score, probs = np.asarray(tracker_scores(state), np.float64), np.asarray(state.probs)
+    classes, rival = np.arange(probs.shape[1]), np.empty(len(labels), int)
+    for part in chunks(*probs.shape):
+        rival[part] = np.where(classes == labels[part, None], -np.inf, probs[part]).argmax(1)
+    likely = score > _MARGIN_TIERS[0]
+    truth = one_hot(np.where(likely, rival, labels), len(classes))
+    return Verdict(score, rival, truth, float(likely.mean()), (0.0, 1.0), _MARGIN_TIERS)
 
 
 def _labelled(labels: ArrayLike, classes: Sequence[Any] | None, shape: tuple[int, ...]) -> Dataset:

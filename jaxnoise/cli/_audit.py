@@ -12,36 +12,53 @@ from jaxnoise.cli._train import print_result
 
 @click.command()
 @_options.training_options
+@click.option("--no-train", is_flag=True, help="Stop at the findings and the page, with no model.")
 @click.option("--using", metavar="RUN", help="Judge DATA with this run's model, without training.")
-def audit(data: str, out: Path, as_json: bool, using: str | None, **options: Any) -> None:
+@_options.cluster_options
+def audit(
+    data: str,
+    out: Path,
+    as_json: bool,
+    no_train: bool,
+    using: str | None,
+    distributed: bool,
+    coordinator: str | None,
+    rank: tuple[int, int] | None,
+    **options: Any,
+) -> None:
     """Find the wrong labels in DATA.
 
-    It trains a model, and writes issues.csv, audit.json and report.html beside it. If --out is a
-    finished run on DATA, that run is audited without training again.
+    It writes issues.csv, audit.json and report.html, and then trains a model beside them. If --out
+    is a finished run on DATA, that run is audited without training again.
     """
     page = out / "report.html"
     if out.is_dir():
         _files.check_output(page, _files.AUDIT_PAGE)
-    _options.start_jax()
+    prints = _options.start_jax(distributed, coordinator, rank)
     from jaxnoise import reports
-    from jaxnoise.audit._internal import run_audit
+    from jaxnoise.audit._internal import Audit
     from jaxnoise.recipes._internal import request_for
 
-    findings, summary, read = run_audit(request_for(data, out, **_options.given(options)), using)
-    options["using"] = using
-    reports.write_audit(findings, read.train, page, source=data, test=read.test, options=options)
-    assert findings.run is not None
-    result = {} if using else findings.run.result
-    if as_json:
+    def show(findings: Any, read: Any) -> None:
+        used = options | {"using": using}
+        reports.write_audit(findings, read.train, page, source=data, test=read.test, options=used)
+        if findings.run is None and not no_train:
+            click.echo(f"The findings are ready in {page}. The model trains now.", err=True)
+
+    request = request_for(data, out, **_options.given(options))
+    findings = Audit(request, show=show).run(using, train=not no_train)
+    summary = findings.summary()
+    result = findings.run.result if findings.run and not using else {}
+    if prints and as_json:
         # In the run's result, noise_rate is the share of the labels that --noise changed.
         summary["estimated_noise_rate"] = summary.pop("noise_rate")
         _options.print_json(result | summary)
-        return
-    print_result(result)
-    _print_summary(summary)
-    if findings.consensus is not None:
-        click.echo(f"consensus: {out / 'consensus.csv'}\nannotators: {out / 'annotators.csv'}")
-    click.echo(f"ranking: {out / 'issues.csv'}\nreport: {page}")
+    elif prints:
+        print_result(result)
+        _print_summary(summary)
+        if findings.consensus is not None:
+            click.echo(f"consensus: {out / 'consensus.csv'}\nannotators: {out / 'annotators.csv'}")
+        click.echo(f"ranking: {out / 'issues.csv'}\nreport: {page}")
 
 
 def _print_summary(summary: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 from jaxnoise.data._cache import cache_dir
 from jaxnoise.data._dataset import Trusted, Votes, source_digest
+from jaxnoise.data._labelled_arrays import labelled_arrays
 from jaxnoise.data._read import read_like, read_splits
 from jaxnoise.data._source import DataSource, LabelSource, TrustedSource
 from jaxnoise.data.images._photos import original_path, whole_picture
@@ -27,6 +28,7 @@ __all__ = [
     "guard",
     "is_number",
     "is_numeric",
+    "labelled_arrays",
     "not_a_table",
     "original_path",
     "read_like",

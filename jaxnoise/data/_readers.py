@@ -19,6 +19,8 @@ from jaxnoise.data.tables._tabular import from_python, from_table
 
 def read(source: Any, label_column: str, *, labelled: bool) -> Source:
     """Finds the examples in a source. Unless ``labelled``, a folder needs no class folders."""
+    if isinstance(source, Source):
+        return source
     if isinstance(source, str) and source in names():
         return read_named(source)
     if isinstance(source, str) and source.startswith("tfds:"):

@@ -12,6 +12,7 @@ from jaxnoise.features._encoding import (
 from jaxnoise.features._load import load, load_like
 from jaxnoise.features._own import EncoderFunction
 from jaxnoise.features._plain import encode_plainly
+from jaxnoise.features._units import units_of
 
 __all__ = [
     "EncoderFunction",
@@ -24,5 +25,6 @@ __all__ = [
     "encode_plainly",
     "load",
     "load_like",
+    "units_of",
     "weights_digest",
 ]

@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxnoise.judges._neighbours import Nearest, Neighbours, chunks, sample
+from jaxnoise.estimates._internal import chunks
+from jaxnoise.judges._neighbours import Nearest, Neighbours, sample
 
 NEARER = 0.5
 # The share of the rows called copies that chance alone is allowed to explain.

@@ -5,106 +5,159 @@ No array has a row for every example and a column for every class.
 """
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import scipy.linalg
 import scipy.sparse
 
-from jaxnoise.judges._neighbours import chunks
+from jaxnoise.estimates._internal import chunks
+from jaxnoise.judges._arithmetic import compute, placed
 
 RowFunction = Callable[[np.ndarray], np.ndarray]  # Row numbers to an array with a row for each.
+Lift = Callable[[Any, Any, Any], Any]  # An array module, inputs and landmarks to features.
 
 LANDMARKS = 1000
 _ROWS_TO_CHOOSE_BY = 2000
 _PENALTIES = 4.0 ** np.arange(-3, 6)
 
 
+def _as_they_are(xp: Any, inputs: Any, landmarks: Any) -> Any:
+    return inputs
+
+
+def _products(xp: Any, inputs: Any, landmarks: Any) -> Any:
+    return inputs @ landmarks.T
+
+
+def _gaussians(xp: Any, inputs: Any, landmarks: Any) -> Any:
+    # The last two columns make one product give minus the squared distances.
+    left, right = (xp.einsum("nd,nd->n", x, x)[:, None] for x in (inputs, landmarks))
+    left = xp.concatenate([inputs, left, xp.ones_like(left)], axis=1)
+    right = xp.concatenate([2 * landmarks, -xp.ones_like(right), -right], axis=1)
+    usual = 2 * landmarks.var(0).sum()  # The mean squared distance of two rows.
+    return xp.exp((left @ (right / xp.where(usual > 0, usual, 1)).T).clip(-50, 0))
+
+
+def _lifted(xp: Any, inputs: Any, landmarks: Any, centre: Any, *, lift: Lift) -> tuple[Any]:
+    return (lift(xp, inputs, landmarks) - centre,)
+
+
+def _moments(xp: Any, inputs: Any, targets: Any, real: Any, *basis: Any, lift: Lift) -> Any:
+    x = _lifted(xp, inputs, *basis, lift=lift)[0]
+    x *= real
+    return x.T @ x, (targets.T @ x).T
+
+
+def _scores(xp: Any, inputs: Any, weights: Any, *basis: Any, lift: Lift) -> tuple[Any]:
+    return (_lifted(xp, inputs, *basis, lift=lift)[0] @ weights,)
+
+
 class Ridge:
-    """Ridge regression of the classes on some features, with a model for each left-out fold.
+    """Ridge regression of the targets on some features, with a model for each left-out fold.
+
+    The penalty is the one that does best on held-out folds.
 
     Args:
-        features: Gives the features of some rows.
+        inputs: Gives the inputs of some rows.
+        targets: ``[N, K]``.
         fold: Each row's fold.
-        metric: The penalty is ``weights @ metric @ weights``. The identity by default.
+        kernel: Whether to learn from each row's Gaussian similarity to some landmark rows (the
+            Nystrom method). Otherwise it learns from the inputs themselves or, if they are very
+            wide, within the span of those rows.
     """
 
     def __init__(
-        self, features: RowFunction, fold: np.ndarray, metric: np.ndarray | None = None
+        self, inputs: RowFunction, targets: scipy.sparse.csr_array, fold: np.ndarray, kernel: bool
     ) -> None:
-        self._fold = fold
+        self._inputs, self._fold = inputs, fold
         self._members = [np.flatnonzero(fold == number) for number in range(fold.max() + 1)]
-        some = features(np.random.default_rng(0).permutation(len(fold))[:LANDMARKS])
-        self._raw, self._centre, self._width = features, some.mean(0), some.shape[1]
-        grams = [sum(x.T @ x for _, x in self._read(rows)) for rows in self._members]
-        total = sum(grams)
-        self._grams = [total - gram for gram in grams]
-        metric = np.eye(self._width) if metric is None else metric
-        # In this unit, a penalty of 1 weighs as much as one example in every direction.
-        unit = np.trace(np.linalg.solve(metric, total)) / len(fold)
-        self._metric = metric * (unit if unit > 0 else 1)
+        landmarks = inputs(np.random.default_rng(0).permutation(len(fold))[:LANDMARKS])
+        linear = _as_they_are if landmarks.shape[1] <= LANDMARKS else _products
+        self._lift = _gaussians if kernel else linear
+        some = self._lift(np, landmarks, landmarks)
+        self._basis = placed(landmarks), placed(some.mean(0))
+        self._width = max(some.shape[1], landmarks.shape[1], targets.shape[1])
+        metric = np.eye(some.shape[1])  # The penalty is weights @ metric @ weights.
+        if self._lift is not _as_they_are:
+            # Landmarks may repeat, and rounding must not make their matrix singular.
+            metric = some + 1e-3 * (some.diagonal().mean() or 1) * metric
 
-    def fit(self, targets: scipy.sparse.csr_array) -> tuple[RowFunction, RowFunction]:
-        """Learn ``targets [N, K]``, with the penalty that does best on held-out folds.
-
-        Returns:
-            Two held-out scores for the classes: the regression's, and those of linear discriminant
-            analysis. Only the second can single out a class that lies between two others.
-        """
-        zeros = np.zeros((self._width, targets.shape[1]))
-        sums = [
-            sum(((targets[part].T @ x).T for part, x in self._read(rows)), zeros)
-            for rows in self._members
-        ]
+        grams, sums = zip(*(self._sum(rows, targets) for rows in self._members), strict=True)
         sizes = [targets[rows].sum(0) for rows in self._members]
-        all_sums, all_sizes = sum(sums, zeros), sum(sizes)
-        others = [
-            (all_sums - own, all_sizes - size + 1) for own, size in zip(sums, sizes, strict=True)
-        ]
-        penalty = self._choose_penalty(others, targets)
-        regressions, discriminants = [], []
-        for number, (total, size) in enumerate(others):
-            weights = self._solve(number, penalty, total)
-            regressions.append((_without_prior(weights, size).astype(np.float32), np.zeros(1)))
-            # Woodbury's identity turns the total scatter's inverse into the within-class one's.
-            within = np.linalg.solve(np.diag(size) - total.T @ weights, weights.T).T * size.sum()
-            offset = (total / size * within).sum(0) / -2
-            discriminants.append((within.astype(np.float32), offset.astype(np.float32)))
-        return (
-            functools.partial(self._held_out, regressions),
-            functools.partial(self._held_out, discriminants),
-        )
+        gram, total, size = sum(grams), sum(sums), sum(sizes)
+        # In this unit, a penalty of 1 weighs as much as one example in every direction.
+        unit = np.trace(np.linalg.solve(metric, gram)) / len(fold)
+        self._metric = metric * (unit if unit > 0 else 1)
+        # The products were rounded to float32, which could leave a direction below zero.
+        gram += np.diag(gram.diagonal() * len(gram) * np.finfo(np.float32).eps / 4)
+        self._grams = [np.subtract(gram, own, out=own) for own in grams]
+        self._sums = [np.subtract(total, own, out=own) for own in sums]
+        self._sizes = [size - own + 1 for own in sizes]
+        penalty = self._choose_penalty(targets)
+        self._models = [self._model(number, penalty) for number in range(len(sizes))]
+        del self._grams, self._sums
 
-    def _features(self, rows: np.ndarray) -> np.ndarray:
-        return self._raw(rows) - self._centre
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        """``[rows, 2, K]``, held out: the regression's, and those of linear discriminant analysis.
 
-    def _read(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        Only the second can single out a class that lies between two others.
+        """
+        scores = np.empty((len(rows), len(self._models[0][1])), np.float32)
+        for number, (weights, offset) in enumerate(self._models):
+            inside = np.flatnonzero(self._fold[rows] == number)
+            for part in chunks(len(inside), self._width):
+                some = inside[part]
+                inputs = self._inputs(rows[some])
+                found = compute(_scores, [inputs], (weights, *self._basis), lift=self._lift)[0]
+                scores[some] = found[: len(some)] + offset
+        return scores.reshape(len(rows), 2, -1)
+
+    def _sum(self, rows: np.ndarray, targets: scipy.sparse.csr_array) -> tuple[Any, Any]:
+        gram: Any = 0
+        total: Any = 0
         for part in chunks(len(rows), self._width):
-            yield rows[part], self._features(rows[part]).astype(np.float64)
+            some = rows[part]
+            by_row = self._inputs(some), targets[some], np.ones((len(some), 1), np.float32)
+            squares, products = compute(_moments, by_row, self._basis, lift=self._lift)
+            gram, total = gram + squares.astype(np.float64), total + products.astype(np.float64)
+        return gram, total
 
-    def _solve(self, number: int, penalty: float, sums: np.ndarray) -> np.ndarray:
-        matrix = self._grams[number] + penalty * self._metric
-        factor = scipy.linalg.cho_factor(matrix.T, overwrite_a=True, check_finite=False)
-        return scipy.linalg.cho_solve(factor, sums, check_finite=False)
+    def _matrix(self, number: int, penalty: float) -> np.ndarray:
+        return self._grams[number] + penalty * self._metric
 
-    def _choose_penalty(
-        self, others: list[tuple[np.ndarray, np.ndarray]], targets: scipy.sparse.csr_array
-    ) -> float:
+    def _model(self, number: int, penalty: float) -> tuple[Any, np.ndarray]:
+        total, size = self._sums[number], self._sizes[number]
+        weights = _solve(self._matrix(number, penalty), total)
+        if len(size) < len(total):
+            # Woodbury's identity turns the total scatter's inverse into the within-class one's.
+            within = np.linalg.solve(np.diag(size) - total.T @ weights, weights.T).T
+        else:
+            within = _solve(self._matrix(number, penalty) - total / size @ total.T, total / size)
+        within *= size.sum()
+        offset = (total / size * within).sum(0) / -2
+        both = np.hstack([_without_prior(weights, size), within], dtype=np.float32)
+        return placed(both), np.hstack([0 * offset, offset], dtype=np.float32)
+
+    def _choose_penalty(self, targets: scipy.sparse.csr_array) -> float:
         """Climb to the penalty whose held-out scores correlate best with the targets."""
-        folds = -(-_ROWS_TO_CHOOSE_BY * len(others) // len(self._fold))
+        folds = -(-_ROWS_TO_CHOOSE_BY * len(self._members) // len(self._fold))
         judged = [rows[:_ROWS_TO_CHOOSE_BY] for rows in self._members[:folds]]
-        features = [self._features(rows) for rows in judged]
+        features = [
+            compute(_lifted, [self._inputs(rows)], self._basis, lift=self._lift)[0][: len(rows)]
+            for rows in judged
+        ]
         wanted = targets[np.concatenate(judged)].toarray()
         wanted -= wanted.mean(0)
 
         @functools.cache
         def agreement(step: int) -> float:
-            scores = np.concatenate(
-                [
-                    x @ _without_prior(self._solve(number, _PENALTIES[step], total), size)
-                    for number, (x, (total, size)) in enumerate(zip(features, others, strict=False))
-                ]
-            )
+            parts = []
+            for number, x in enumerate(features):
+                weights = _solve(self._matrix(number, _PENALTIES[step]), self._sums[number])
+                parts.append(x @ _without_prior(weights, self._sizes[number]))
+            scores = np.concatenate(parts)
             return float((scores * wanted).sum() / (np.linalg.norm(scores) + 1e-30))
 
         best = len(_PENALTIES) // 2
@@ -113,54 +166,12 @@ class Ridge:
                 best += move
         return float(_PENALTIES[best])
 
-    def _held_out(
-        self, models: list[tuple[np.ndarray, np.ndarray]], rows: np.ndarray
-    ) -> np.ndarray:
-        scores = np.empty((len(rows), models[0][0].shape[1]), np.float32)
-        for number, (weights, offset) in enumerate(models):
-            inside = np.flatnonzero(self._fold[rows] == number)
-            for part in chunks(len(inside), self._width):
-                scores[inside[part]] = self._features(rows[inside[part]]) @ weights + offset
-        return scores
+
+def _solve(matrix: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    factor = scipy.linalg.cho_factor(matrix.T, overwrite_a=True, check_finite=False)
+    return scipy.linalg.cho_solve(factor, sums, check_finite=False)
 
 
 def _without_prior(weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """The weights for targets from which each class's share was subtracted."""
     return weights - weights.sum(1, keepdims=True) * sizes / sizes.sum()
-
-
-def linear(inputs: RowFunction, fold: np.ndarray) -> Ridge:
-    """On the inputs themselves or, if they are very wide, within the span of some of them."""
-    if inputs(np.arange(1)).shape[1] <= LANDMARKS:
-        return Ridge(inputs, fold)
-    landmarks = _landmarks(inputs, len(fold))
-    return _on_landmarks(lambda x: x @ landmarks.T, inputs, landmarks, fold)
-
-
-def kernel(inputs: RowFunction, fold: np.ndarray) -> Ridge:
-    """On each row's Gaussian similarity to some landmark rows (the Nystrom method)."""
-    landmarks = _landmarks(inputs, len(fold))
-    squares = np.einsum("nd,nd->n", landmarks, landmarks)
-    usual = 2 * landmarks.var(0).sum() or np.float32(1)  # The mean squared distance of two rows.
-
-    def similarity(x: np.ndarray) -> np.ndarray:
-        closeness = 2 * x @ landmarks.T
-        closeness -= squares
-        closeness -= np.einsum("nd,nd->n", x, x)[:, None]
-        closeness /= usual
-        return np.exp(closeness.clip(-50, 0, out=closeness), out=closeness)
-
-    return _on_landmarks(similarity, inputs, landmarks, fold)
-
-
-def _landmarks(inputs: RowFunction, count: int) -> np.ndarray:
-    return inputs(np.random.default_rng(0).permutation(count)[:LANDMARKS])
-
-
-def _on_landmarks(
-    similarity: RowFunction, inputs: RowFunction, landmarks: np.ndarray, fold: np.ndarray
-) -> Ridge:
-    metric = similarity(landmarks).astype(np.float64)
-    # Landmarks may repeat, and rounding must not make their matrix singular.
-    metric += 1e-3 * (metric.diagonal().mean() or 1) * np.eye(len(metric))
-    return Ridge(lambda rows: similarity(inputs(rows)), fold, metric)

@@ -1,19 +1,24 @@
-"""What the other packages use of this one. None of it is promised to users."""
+"""What the other packages use of this one. Users reach its public names through ``audit``."""
 
-from jaxnoise.judges._copies import Copies
-from jaxnoise.judges._evidence import Evidence
-from jaxnoise.judges._neighbours import Neighbours, chunks
-from jaxnoise.judges._panel import Judge, one_hot
-from jaxnoise.judges._verdict import Verdict, given_labels, weigh
+from jaxnoise.judges._evidence import Evidence, seen_as_thumbnails
+from jaxnoise.judges._findings import Findings, cautioned, warned
+from jaxnoise.judges._judge import judge
+from jaxnoise.judges._labelling import Verdict
+from jaxnoise.judges._one_label import OneLabel
+from jaxnoise.judges._own_judges import Judge, are_probabilities, opinion
+from jaxnoise.judges._panel import Opinion
 
 __all__ = [
-    "Copies",
     "Evidence",
+    "Findings",
     "Judge",
-    "Neighbours",
+    "OneLabel",
+    "Opinion",
     "Verdict",
-    "chunks",
-    "given_labels",
-    "one_hot",
-    "weigh",
+    "are_probabilities",
+    "cautioned",
+    "judge",
+    "opinion",
+    "seen_as_thumbnails",
+    "warned",
 ]

@@ -4,15 +4,19 @@ import hashlib
 import math
 import os
 import sys
-from collections.abc import Iterator
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
+
+from jaxnoise.estimates._internal import chunks
+from jaxnoise.judges._arithmetic import compute, on_accelerator, placed
 
 # Comparing every pair is faster than building an index up to about this many rows.
 LARGEST_EXACT_SEARCH = 16_000
-_NUMBERS_AT_ONCE = 2**21
+_LARGEST_ON_ACCELERATOR = 2_000_000
+_QUERIES_AT_ONCE = 256  # On each device.
 _SAMPLE_ROWS = 4096
 _ROWS_IN_A_CELL = 100
 _CELLS_READ = 32
@@ -63,7 +67,8 @@ def search(
     first = np.array([seen.setdefault(_digest(p), row) for row, p in enumerate(points)], np.int32)
     distinct, position = np.unique(first, return_inverse=True)
     k = min(k, len(distinct) - 1)
-    finder = (_AllPairs if len(distinct) <= LARGEST_EXACT_SEARCH else _Cells)(points, distinct)
+    largest = _LARGEST_ON_ACCELERATOR if on_accelerator() else LARGEST_EXACT_SEARCH
+    finder = (_AllPairs if len(distinct) <= largest else _Cells)(points, distinct)
 
     asked = distinct[finder.order]
     found = _nearest(finder, points, asked, k + 1, equals=asked)
@@ -84,27 +89,27 @@ def sample(rows: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False))
 
 
-def chunks(rows: int, numbers_per_row: int) -> Iterator[slice]:
-    """Runs of rows that are short enough for their temporary arrays to stay small."""
-    step = math.ceil(_NUMBERS_AT_ONCE / max(numbers_per_row, 1))
-    return (slice(start, start + step) for start in range(0, rows, step))
-
-
 class _AllPairs:
     def __init__(self, points: np.ndarray, rows: np.ndarray) -> None:
         self.points, self.rows = points, rows
         self.order = np.arange(len(rows))
-        self._targets = points if len(rows) == len(points) else points[rows]
-        self._half_squares = np.einsum("nd,nd->n", self._targets, self._targets) / 2
+        targets = points if len(rows) == len(points) else points[rows]
+        self._targets = placed(targets), placed(np.einsum("nd,nd->n", targets, targets) / 2)
 
     def candidates(self, queries: np.ndarray, k: int) -> np.ndarray:
-        found = np.empty((len(queries), k), np.int32)
-        for part in chunks(len(queries), len(self.rows)):
-            # This orders the targets as their distances do, with one matrix product.
-            order = queries[part] @ self._targets.T
-            np.subtract(self._half_squares, order, out=order)
-            found[part] = self.rows[np.argpartition(order, k - 1, axis=1)[:, :k]]
-        return found
+        step = _QUERIES_AT_ONCE * (jax.local_device_count() if on_accelerator() else 1)
+        parts = np.split(queries, range(step, len(queries), step))
+        found = [compute(_closest, [part], self._targets, k=k)[0][: len(part)] for part in parts]
+        return self.rows[np.concatenate(found)].astype(np.int32)
+
+
+def _closest(xp: Any, queries: Any, targets: Any, half_squares: Any, *, k: int) -> tuple[Any]:
+    # This orders the targets as their distances do, with one matrix product.
+    closeness = queries @ targets.T
+    closeness -= half_squares
+    if xp is np:
+        return (np.argpartition(closeness, -k, axis=1)[:, -k:].copy(),)
+    return (jax.lax.top_k(closeness, k)[1],)
 
 
 class _Cells:

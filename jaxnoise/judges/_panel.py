@@ -1,4 +1,4 @@
-"""The judges: models that score each example's classes without having seen its label.
+"""The default judges: models that score each example's classes without having seen its label.
 
 Nor have they seen the labels of its group: its copies, or the rows of the same patient.
 """
@@ -8,71 +8,89 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from jaxnoise.judges import _discriminants
-from jaxnoise.judges._discriminants import RowFunction
+from jaxnoise.estimates._internal import assign_folds, one_hot
+from jaxnoise.judges._discriminants import Ridge, RowFunction
 from jaxnoise.judges._neighbours import Neighbours
-from jaxnoise.methods._internal import assign_folds
 
 FOLDS = 10
 NEIGHBOURS = 50
+_SCORES_KEPT = 2**23  # Past this, a judge works its scores out again each time they are read.
 _TREES = 120
 _ROWS_IN_A_TREE = 20_000
 # Outside these sizes, trees cost more time or memory than they are worth.
 _FEWEST_ROWS_FOR_TREES, _MOST_COLUMNS_FOR_TREES, _MOST_CLASSES_FOR_TREES = 200, 256, 100
 
 
-class Judge(NamedTuple):
+class Opinion(NamedTuple):
+    """What one judge made of the examples."""
+
     name: str
     scores: RowFunction  # [rows, K], in any unit: higher is likelier.
 
 
+class Targets(NamedTuple):
+    """The labels as a judge learns them, whether an example has one label or several."""
+
+    matrix: scipy.sparse.csr_array  # [N, K]: 1 where the example has the class.
+    strata: np.ndarray  # [N]: a number that is equal for examples that are labelled alike.
+
+    def by_stratum(self) -> scipy.sparse.csr_array:
+        """``[strata, K]``: turns a classifier's probabilities of the strata into the classes'."""
+        members = one_hot(self.strata, self.strata.max() + 1)
+        return scipy.sparse.csr_array((members / members.sum(0).clip(1)).T @ self.matrix)
+
+
+def deal_folds(strata: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    # Shuffled, because rows in file order may repeat with the period of the folds.
+    order = np.random.default_rng(0).permutation(len(strata))
+    fold = np.empty(len(strata), int)
+    fold[order] = assign_folds(strata[order], groups[order], FOLDS)
+    return np.unique(fold, return_inverse=True)[1]
+
+
 def panel(
     near: Neighbours,
-    labels: np.ndarray,
-    num_classes: int,
+    targets: Targets,
     groups: np.ndarray,
+    fold: np.ndarray,
     columns: np.ndarray | None = None,
-) -> list[Judge]:
+) -> list[Opinion]:
     """Train the judges that learn from features.
 
     Args:
         near: The features, and each row's neighbours.
-        labels: Positions in the classes.
-        num_classes: How many classes.
+        targets: What they learn.
         groups: A number for each row. Rows that share one never judge each other.
+        fold: From ``deal_folds``.
         columns: The features that are a table's own columns, for the trees, if there are any.
     """
-    # Shuffled, because rows in file order may repeat with the period of the folds.
-    order = np.random.default_rng(0).permutation(len(labels))
-    fold = np.empty(len(labels), int)
-    fold[order] = assign_folds(labels[order], groups[order], FOLDS)
-    fold = np.unique(fold, return_inverse=True)[1]
-    graph, points = _neighbour_graph(near, groups), near.points
-    targets = one_hot(labels, num_classes)
+    graph, points, matrix = _neighbour_graph(near, groups), near.points, targets.matrix
+    count, classes = matrix.shape
     # About two more votes in fifty, so that a class with none is still possible.
-    extra = (
-        np.bincount(labels, minlength=num_classes) / len(labels) + 1 / num_classes
-    ) / NEIGHBOURS
-
-    def log(votes: np.ndarray) -> np.ndarray:
-        return np.log(votes + extra.astype(np.float32))
-
-    judges = [Judge("neighbours", lambda rows: log((graph[rows] @ targets).toarray()))]
-    for name, model, features in (
-        ("linear", _discriminants.linear, lambda rows: points[rows]),
-        ("linear over neighbours", _discriminants.linear, lambda rows: graph[rows] @ points),
-        ("kernel", _discriminants.kernel, lambda rows: points[rows]),
+    extra = ((matrix.sum(0) / count + 1 / classes) / NEIGHBOURS).astype(np.float32)
+    opinions = [
+        Opinion("neighbours", lambda rows: np.log((graph[rows] @ matrix).toarray() + extra))
+    ]
+    for name, inputs, kernel in (
+        ("linear", points, False),
+        ("linear over neighbours", graph @ points, False),
+        ("kernel", points, True),
     ):
-        judges += [Judge(name, scores) for scores in model(features, fold).fit(targets)]
-    if columns is not None and _suit_trees(columns, num_classes) and fold.max() > 0:
-        votes = _tree_votes(columns, labels, num_classes, fold)
-        judges.append(Judge("trees", lambda rows: log(votes[rows])))
-    return judges
+        both = Ridge(inputs.__getitem__, matrix, fold, kernel).scores
+        opinions += _pair(name, both, count, classes)
+    if columns is not None and _suit_trees(columns, classes) and fold.max() > 0:
+        votes = _tree_votes(columns, targets.strata, fold) @ targets.by_stratum()
+        opinions.append(Opinion("trees", np.log(votes + extra).__getitem__))
+    return opinions
 
 
-def one_hot(labels: np.ndarray, num_classes: int) -> scipy.sparse.csr_array:
-    entries = np.ones(len(labels), np.float32), labels, np.arange(len(labels) + 1)
-    return scipy.sparse.csr_array(entries, shape=(len(labels), num_classes))
+def _pair(name: str, both: RowFunction, count: int, classes: int) -> list[Opinion]:
+    if 2 * count * classes <= _SCORES_KEPT:
+        both = both(np.arange(count)).__getitem__
+    return [
+        Opinion(name, lambda rows: both(rows)[:, 0]),
+        Opinion(name, lambda rows: both(rows)[:, 1]),
+    ]
 
 
 def _neighbour_graph(near: Neighbours, groups: np.ndarray) -> scipy.sparse.csr_array:
@@ -93,18 +111,16 @@ def _suit_trees(columns: np.ndarray, num_classes: int) -> bool:
     )
 
 
-def _tree_votes(
-    columns: np.ndarray, labels: np.ndarray, num_classes: int, fold: np.ndarray
-) -> np.ndarray:
+def _tree_votes(columns: np.ndarray, strata: np.ndarray, fold: np.ndarray) -> np.ndarray:
     """Extremely randomised trees. Each leaves out a third of the folds, and votes only on those."""
     from sklearn.tree import ExtraTreeClassifier
 
     rng, folds = np.random.default_rng(0), fold.max() + 1
-    votes = np.zeros((len(labels), num_classes), np.float32)
+    votes = np.zeros((len(strata), strata.max() + 1), np.float32)
     for number in range(_TREES):
         left_out = (fold + number) % folds < max(folds // 3, 1)
         rows = rng.permutation(np.flatnonzero(~left_out))[:_ROWS_IN_A_TREE]
         tree = ExtraTreeClassifier(max_features=0.5, min_samples_leaf=3, random_state=number)
-        tree.fit(columns[rows], labels[rows])
+        tree.fit(columns[rows], strata[rows])
         votes[np.ix_(left_out, tree.classes_)] += tree.predict_proba(columns[left_out])
     return votes / votes.sum(1, keepdims=True)

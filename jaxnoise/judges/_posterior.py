@@ -13,10 +13,9 @@ import scipy.sparse
 import scipy.special
 
 from jaxnoise.data._internal import Trusted
-from jaxnoise.judges._blend import Blend, is_given
-from jaxnoise.judges._neighbours import chunks
-from jaxnoise.judges._panel import NEIGHBOURS, one_hot
-from jaxnoise.methods._internal import CLASSES_KEPT, Lessons
+from jaxnoise.estimates._internal import CLASSES_KEPT, Beliefs, chunks, is_given, one_hot
+from jaxnoise.judges._blend import Blend
+from jaxnoise.judges._panel import NEIGHBOURS
 
 # What the judges saw: a pretrained encoder's view of a text or a photo, any other features, or
 # whatever a user's own model saw.
@@ -36,7 +35,7 @@ class Posterior(NamedTuple):
     score: np.ndarray  # [N]: the probability that the given label is wrong.
     rival: np.ndarray  # [N]: the likeliest class but the given one.
     truth: scipy.sparse.csr_array  # [N, K]: the probability of each true class.
-    lessons: Lessons
+    beliefs: Beliefs
 
 
 class Reading:
@@ -108,7 +107,7 @@ class Reading:
         taught /= taught.sum(1, keepdims=True)
         entries = shares.ravel(), classes.flatten(), np.arange(count + 1) * kept
         truths = scipy.sparse.csr_array(entries, (count, self._classes))
-        return Posterior(score, rival, truths, Lessons(classes, taught))
+        return Posterior(score, rival, truths, Beliefs(classes, taught))
 
     def _terms(self, rows: np.ndarray) -> np.ndarray:
         """``[terms, K, rows]``: the kinds of evidence for each true class, as logarithms."""

@@ -26,11 +26,10 @@ _LEANINGS = (2.0, 8.0, 32.0, 128.0, 1024.0)
 SHARED_ERROR = 0.2
 
 
-class Consensus(NamedTuple):
+class Voted(NamedTuple):
     label: np.ndarray  # [N]
     confidence: np.ndarray  # [N]: the probability that the label is right.
     posterior: np.ndarray  # float32 [N, K]
-    ask_next: np.ndarray  # [N]: positions, starting with the one that most needs another vote.
     annotators: np.ndarray  # [A]: their names, sorted.
     votes: np.ndarray  # [A]: how many each cast.
     accuracy: np.ndarray  # [A]: the share of those that is expected to be right.
@@ -42,7 +41,7 @@ def combine_votes(
     num_classes: int,
     probs: np.ndarray | None = None,
     trusted: np.ndarray | None = None,
-) -> Consensus:
+) -> Voted:
     """Estimate the true labels and the annotators together, by expectation maximisation.
 
     Args:
@@ -73,11 +72,10 @@ def combine_votes(
     shared = _shared_error(evidence[known >= 0], further[known >= 0], known[known >= 0])
     posterior = _pinned(evidence / (1 + shared * further), known)
     confidence = posterior.max(1).astype(np.float64)
-    return Consensus(
+    return Voted(
         label=posterior.argmax(1),
         confidence=confidence,
         posterior=posterior,
-        ask_next=np.lexsort((confidence, known >= 0)),
         annotators=crowd.names,
         votes=crowd.cast,
         accuracy=right / crowd.cast,

@@ -2,6 +2,15 @@
 
 from jaxnoise.losses._auto import AutoDGCEState
 from jaxnoise.losses._bind import LossLike
-from jaxnoise.losses._naming import format_1_name, kind_of
+from jaxnoise.losses._naming import function_name, kind_of, parts_of, wrapper_name
+from jaxnoise.losses._wrappers import WRAPPERS
 
-__all__ = ["AutoDGCEState", "LossLike", "format_1_name", "kind_of"]
+__all__ = [
+    "WRAPPERS",
+    "AutoDGCEState",
+    "LossLike",
+    "function_name",
+    "kind_of",
+    "parts_of",
+    "wrapper_name",
+]

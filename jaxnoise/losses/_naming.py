@@ -13,7 +13,6 @@ import numpy as np
 
 from jaxnoise.losses._loss import Loss
 from jaxnoise.losses._table import parameters
-from jaxnoise.losses._wrappers import WRAPPERS
 from jaxnoise.schedules import Schedule
 
 Parts = Callable[[Any], list[Any]]
@@ -34,25 +33,11 @@ def wrapper_name(
     return f"{function.__name__}({', '.join(map(name_of, inner))})"
 
 
-def format_1_name(loss: Loss) -> str:
-    """The name that release 1.0 stored for this loss. Its digest took in docstrings too."""
-    program = loss._program
-    if program.function in WRAPPERS:
-        return wrapper_name(program.function, loss.settings, format_1_name)
-    return program.kind if program.built_in else function_name(program.function, _format_1_parts)
-
-
-def _format_1_parts(value: Any) -> list[Any]:
-    if isinstance(value, types.CodeType):
-        return [value.co_code, value.co_consts, value.co_names]
-    return [format_1_name(value), value.settings] if isinstance(value, Loss) else _parts(value)
-
-
 # Remembered, so that state which a function changes as it runs cannot rename and recompile it.
 @functools.lru_cache(maxsize=256)
 def function_name(function: Callable[..., Any], parts: Parts | None = None) -> str:
     """``name@digest``. The digest tells apart two lambdas, or two closures of one factory."""
-    lines = _describe(function, parts or _parts, set())
+    lines = _describe(function, parts or parts_of, set())
     digest = hashlib.sha256("\n".join(lines).encode()).hexdigest()
     return f"{getattr(function, '__name__', type(function).__name__)}@{digest[:8]}"
 
@@ -76,7 +61,7 @@ def _describe(value: Any, parts: Parts, seen: set[int]) -> Iterator[str]:
             yield from _describe(part, parts, seen)
 
 
-def _parts(value: Any) -> list[Any]:
+def parts_of(value: Any) -> list[Any]:
     """What decides a value's behaviour, as far as that can be read without running it."""
     if isinstance(value, tuple | list):
         return list(value)

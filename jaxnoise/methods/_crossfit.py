@@ -11,17 +11,15 @@ from jaxnoise import losses
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted
 from jaxnoise._pytree import pytree
-from jaxnoise.methods._folds import assign_folds
+from jaxnoise.estimates._internal import assign_folds, fit_noise_model, log_shares
 from jaxnoise.methods._interface import Batch, Epoch, Method, Network, Pass
-from jaxnoise.methods._noise_model import fit_noise_model, log_shares
 from jaxnoise.methods._settings import Setting, check, check_count, check_loss, warmup_epochs
 from jaxnoise.methods._terms import Step, jittered
 
 # From 0, because a higher start mutes the rare classes before they have been learnt.
 GENTLE_DGCE = losses.bind("dgce", q_start=0.0, q_end=0.7)
 MEMORY = 0.7  # How much of an example's record survives an epoch.
-EM_ROUNDS = 20
-EM_EXAMPLES = 20_000
+FITTED_CELLS = 2**18  # Examples times classes, for each epoch's estimate of the noise.
 
 
 class HeldOut(NamedTuple):
@@ -112,13 +110,15 @@ class CrossFit(Method):
         if epoch.number < warmup_epochs(self.warmup, epoch.total) or len(seen) == 0:
             identity = np.eye(epoch.num_classes, dtype=np.float32)
             return Correction(identity, log_prior, np.ones((), np.float32))
-        rows = epoch.rng.permutation(seen)[: max(EM_EXAMPLES, 50 * epoch.num_classes)]
-        labels = epoch.labels[rows]
-        transition, posterior = fit_noise_model(state.logits()[rows] + log_prior, labels, EM_ROUNDS)
-        rate = 1 - posterior[np.arange(len(rows)), labels].mean()
+        classes = epoch.num_classes
+        rows = epoch.rng.permutation(seen)[: max(FITTED_CELLS // classes, 50 * classes)]
+        labels, scores = epoch.labels[rows], np.ascontiguousarray(state.logits()[rows].T)
+        model = fit_noise_model(scores[None], labels, log_prior)
+        posterior = model.posterior
+        rate = 1 - posterior[labels, np.arange(len(rows))].mean()
         return Correction(
-            transition.astype(np.float32),
-            log_shares(posterior.sum(0)),
+            model.transition.likelihood(np.arange(classes)).astype(np.float32),
+            log_shares(posterior.sum(1)),
             np.asarray(0.6 + 1.5 * rate, np.float32),
         )
 

@@ -7,6 +7,8 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 import jax
 import numpy as np
 
+from jaxnoise.estimates._internal import Beliefs
+
 
 class Network(Protocol):
     """Inputs to float32 logits. Call it as often as needed; it threads its own statistics."""
@@ -23,13 +25,6 @@ class Batch(NamedTuple):
     others: tuple["Batch", ...] = ()  # The pass's further streams.
     progress: Any = 0.0  # The share of the pass that came before this step.
     context: Any = None  # The pass's ``context``.
-
-
-class Lessons(NamedTuple):
-    """What each example's true class probably is. Each row of ``shares`` sums to 1."""
-
-    classes: np.ndarray  # int32 [N, few]
-    shares: np.ndarray  # float32 [N, few]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,7 +71,7 @@ class Epoch:
         groups: ``groups()`` gives a number for every example, ``[N]``, or None. Examples that
             share one belong together, as copies or one patient's rows do, and a method that makes
             folds keeps them in one fold.
-        lessons: ``lessons()`` gives what the audit's judges make of each example, or None.
+        beliefs: What the audit made of each example, for the method that learns from that.
     """
 
     number: int
@@ -88,7 +83,7 @@ class Epoch:
     rng: np.random.Generator
     logits: Callable[..., np.ndarray]
     groups: Callable[[], np.ndarray | None] = lambda: None
-    lessons: Callable[[], Lessons | None] = lambda: None
+    beliefs: Beliefs | None = None
 
     def batches(
         self, ids: np.ndarray | None = None, *, size: int | None = None, steps: int | None = None
@@ -127,6 +122,11 @@ class Method:
         If it is above 0, the run ends with the weights that did best on them.
         """
         return 0.0
+
+    @property
+    def holds_out(self) -> bool:
+        """Whether it has ``held_out_logits``, for which an audit waits."""
+        return type(self).held_out_logits is not Method.held_out_logits
 
     def init(self, labels: jax.Array, num_classes: int) -> Any:
         """The state: any tree of arrays, which keeps its shapes and dtypes, and is stored."""

@@ -7,18 +7,16 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxnoise._pytree import pytree
-from jaxnoise.methods._interface import Batch, Epoch, Lessons, Method, Network, Pass
-from jaxnoise.methods._noise_model import log_shares
+from jaxnoise.estimates._internal import CLASSES_KEPT, Beliefs, log_shares
+from jaxnoise.methods._interface import Batch, Epoch, Method, Network, Pass
 from jaxnoise.methods._settings import Setting, check
 from jaxnoise.methods._terms import Step, jittered
-
-CLASSES_KEPT = 8  # For each example, so that memory does not grow with the classes.
 
 
 class Taught(NamedTuple):
     """It is stored with the run, so that resuming never has to ask the judges again."""
 
-    lessons: Lessons
+    lessons: Beliefs
     log_prior: jax.Array | np.ndarray  # [K]: the log of each true class's share.
 
 
@@ -42,11 +40,11 @@ class Judged(Method):
         shares = np.zeros((len(labels), min(CLASSES_KEPT, num_classes)), np.float32)
         shares[:, 0] = 1
         classes = np.asarray(labels, np.int32)[:, None].repeat(shares.shape[1], 1)
-        return _taught(Lessons(classes, shares), num_classes)
+        return _taught(Beliefs(classes, shares), num_classes)
 
     def begin_epoch(self, state: Taught, epoch: Epoch) -> tuple[Taught, list[Pass]]:
-        if epoch.number == 0 and (lessons := epoch.lessons()) is not None:
-            state = _taught(lessons, epoch.num_classes)
+        if epoch.number == 0 and epoch.beliefs is not None:
+            state = _taught(epoch.beliefs, epoch.num_classes)
         return state, [Pass((epoch.batches(),))]
 
     def log_prior(self, state: Taught, labels: np.ndarray, num_classes: int) -> np.ndarray:
@@ -61,6 +59,6 @@ class Judged(Method):
         return -(shares * log_p).sum(1).mean(), state, {}
 
 
-def _taught(lessons: Lessons, num_classes: int) -> Taught:
+def _taught(lessons: Beliefs, num_classes: int) -> Taught:
     sizes = np.bincount(lessons.classes.ravel(), lessons.shares.ravel(), num_classes)
     return Taught(lessons, log_shares(sizes))

@@ -7,6 +7,8 @@ checkpoints stay readable until newer ones have taken their place.
 
 from typing import Any
 
+from jaxnoise._messages import warn
+
 FORMAT = 2
 
 
@@ -20,6 +22,16 @@ def migrate_config(config: dict[str, Any]) -> dict[str, Any]:
         identity = dict.fromkeys(("source", "test_source", "encoder", "groups", "trusted"))
         config["data"] = identity | config["data"]
     return config
+
+
+def images_were_not_recorded(config: dict[str, Any]) -> bool:
+    """Format 1 has only a digest of their features, which differ from machine to machine."""
+    if config["format"] == 1:
+        warn(
+            "this run is from release 1.0, which did not record its images; they are taken to be "
+            "the same if their number and labels are"
+        )
+    return bool(config["format"] == 1)
 
 
 def migrate_checkpoint(stored: dict[str, Any]) -> dict[str, Any]:

@@ -11,10 +11,12 @@ from jaxnoise.data._internal import DataSource, LabelSource, TrustedSource
 from jaxnoise.losses._internal import LossLike
 from jaxnoise.methods import Method
 from jaxnoise.models._internal import ModelLike
+from jaxnoise.pipeline import _internal as pipeline
+from jaxnoise.pipeline._internal import Sweep
 from jaxnoise.recipes._resolve import resolve_choices
 from jaxnoise.runs._internal import Record, Run
 from jaxnoise.training import _internal as training
-from jaxnoise.training._internal import Request, Source, Sweep
+from jaxnoise.training._internal import Request, Source
 
 
 def request_for(
@@ -51,7 +53,7 @@ def train(
     test: DataSource | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     settings: Mapping[str, Any] | None = None,
     devices: Sequence[jax.Device] | None = None,
     progress: bool = True,
@@ -99,7 +101,7 @@ def train(
         >>> run.config["loss"]["name"]
         'dgce'
     """
-    return training.train(training.complete(request_for(**locals())))
+    return pipeline.train(training.complete(request_for(**locals())))
 
 
 def sweep(
@@ -134,4 +136,4 @@ def sweep(
         varied = {**settings, **combination}
         return request_for(source, settings=varied, seed=seed, progress=progress, **options)
 
-    return training.Grid(member, vary or {}, seeds, workdir, shard, vmap).run(search)
+    return pipeline.Grid(member, vary or {}, seeds, workdir, shard, vmap).run(search)

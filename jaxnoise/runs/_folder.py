@@ -12,7 +12,7 @@ import filelock
 
 import jaxnoise
 from jaxnoise._errors import InputError
-from jaxnoise._files import replacing
+from jaxnoise._files import AUDIT_SUMMARY, has_form, replacing
 from jaxnoise.data._internal import user_path
 from jaxnoise.migrations._internal import FORMAT, migrate_config
 from jaxnoise.runs._checkpoints import Checkpoints
@@ -55,11 +55,14 @@ class _Folder:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file; give a folder for the {self.kind}")
         names = sorted(path.name for path in self.path.glob("*") if not path.name.startswith("."))
-        if names and self.marker not in names:
+        if names and not any(self._is_ours(name) for name in names):
             raise InputError(
                 f"{self.path} holds other files ({names[0]}) and is not a jaxnoise {self.kind}; "
                 f"give a new or empty folder"
             )
+
+    def _is_ours(self, name: str) -> bool:
+        return name == self.marker
 
     def _read_marker(self) -> dict[str, Any]:
         path = self.path / self.marker
@@ -84,11 +87,20 @@ class _Folder:
 class RunFolder(_Folder):
     kind, marker = "run", "config.json"
 
+    def _is_ours(self, name: str) -> bool:
+        """An audit that trained nothing left its findings, and a run may join them."""
+        is_summary = name == "audit.json" and has_form(self.path / name, AUDIT_SUMMARY)
+        return is_summary or name == self.marker
+
     @property
     def checkpoints(self) -> Checkpoints:
         return Checkpoints(self.path / "checkpoints")
 
     def config(self) -> dict[str, Any]:
+        if not self.is_marked() and (self.path / "audit.json").exists():
+            raise InputError(
+                f"{self.path} holds findings but no model; run its audit again without --no-train"
+            )
         return migrate_config(self._read_marker())
 
     def config_to_resume(self) -> dict[str, Any] | None:

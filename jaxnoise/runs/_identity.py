@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise._messages import warn
 from jaxnoise.data import Dataset, Schema
 from jaxnoise.data._internal import source_digest
 from jaxnoise.features._internal import weights_digest
+from jaxnoise.migrations._internal import images_were_not_recorded
 
 
 class Prepared(NamedTuple):
@@ -59,12 +59,7 @@ def same_inputs(config: dict[str, Any], found: dict[str, Any], *, test: bool = F
         return False
     if test or stored["examples"] != found["examples"]:
         return test
-    if config["format"] == 1:
-        warn(
-            "this run is from release 1.0, which did not record its images; they are taken to be "
-            "the same if their number and labels are"
-        )
-    return bool(config["format"] == 1)
+    return images_were_not_recorded(config)
 
 
 def refuse_other_encoder(config: dict[str, Any], schema: Schema) -> None:

@@ -18,9 +18,9 @@ from jaxnoise import data, models
 from jaxnoise._errors import InputError, lookup
 from jaxnoise._placement import Placement
 from jaxnoise.data._internal import DataSource
+from jaxnoise.estimates._internal import log_shares
 from jaxnoise.features._internal import encode_like
 from jaxnoise.methods import Method
-from jaxnoise.methods._internal import log_shares
 from jaxnoise.models._internal import Model, ModelLike, as_model
 from jaxnoise.runs._describe import rebuild_method
 from jaxnoise.runs._export import export

@@ -14,7 +14,6 @@ from jaxnoise._clock import traceable
 from jaxnoise._errors import InputError, unknown
 from jaxnoise._ranges import Range, whole
 from jaxnoise.features._internal import encode, encode_plainly
-from jaxnoise.judges._internal import Evidence
 from jaxnoise.models._internal import pretrained
 from jaxnoise.runs._internal import Prepared, Run, RunFolder, digest, identify, load_run
 from jaxnoise.training import _damage, _parts, _resume
@@ -64,8 +63,7 @@ def complete(request: Request) -> Spec:
         read = data.Splits(read.train, None, {} if request.is_trial else read.others)
     test = None if read.test is None else encoded_as(read.test, train.schema, request.progress)
 
-    evidence = Evidence(read, train, test)
-    settings = _with_defaults(settings, evidence)
+    settings = _with_defaults(settings, train)
     method = _parts.with_class_counts(_parts.build_method(settings), train)
     rules = Rules(method, _parts.build_optimizer(settings), _parts.build_transform(settings))
     least_holdout = method.holdout or SEARCH_HOLDOUT * request.is_trial
@@ -78,7 +76,6 @@ def complete(request: Request) -> Spec:
         model=_parts.build_model(settings, train.num_classes),
         rules=traceable(rules),
         seed=seed,
-        evidence=evidence,
         start=origin._state.final_weights if origin else (),
         provenance={
             "own_model": getattr(module, "__name__", type(module).__name__),
@@ -127,15 +124,13 @@ def _encoded(
     return encode(train, encoder, pixels_wanted=pixels_wanted, progress=progress)
 
 
-def _with_defaults(settings: Settings, evidence: Evidence) -> Settings:
+def _with_defaults(settings: Settings, train: data.Dataset) -> Settings:
     """The settings with a choice for every part, and a length and a batch size."""
-    train = evidence.train
-    # Settings such as method.folds or loss.q_end, with no name beside them, are CrossFit's.
-    left_to_us = choice(settings, "model") is None and not any(
-        map(settings.get, ("method", "loss"))
-    )
+    # A loss's settings, and those that only CrossFit has, can only be meant for CrossFit.
+    fits_judged = not settings.get("loss") and settings.get("method", {}).keys() <= {"jitter"}
+    left_to_us = choice(settings, "model") is None and fits_judged
     judged = left_to_us or choice(settings, "method") == "judged"
-    defaults = functools.cache(lambda: defaults_for(evidence, judged))
+    defaults = functools.cache(lambda: defaults_for(train, judged))
     settings = dict(settings)
     for name in ("epochs", "batch_size"):
         if settings.get(name) is None:

@@ -7,7 +7,7 @@ import flax.linen as nn
 import numpy as np
 
 from jaxnoise import data, methods, models, schedules
-from jaxnoise.judges._internal import Evidence
+from jaxnoise.features._internal import units_of
 from jaxnoise.methods._internal import Judged
 from jaxnoise.training._optimizer import Optimizer
 
@@ -31,14 +31,13 @@ class Defaults:
     batch_size: int
 
 
-def defaults_for(evidence: Evidence, judged: bool) -> Defaults:
+def defaults_for(train: data.Dataset, judged: bool) -> Defaults:
     """``judged`` is whether a network on features is to learn from the judges' verdicts."""
-    train = evidence.train
     if train.is_images and min(train.inputs.shape[1:3]) >= TINY_SIDE:
         return _for_images(train)
     count, transform = len(train), data.standardize(train)
     if len(train.inputs.shape) == 2:
-        transform = dataclasses.replace(transform, std=evidence.units.scale)
+        transform = dataclasses.replace(transform, std=units_of(train).scale)
     # Jitter fills the gaps between examples.
     jitter = round(_spacing(_sample(train) / transform.std), 2)
     batch_size = _batch_size(count, most=256)

@@ -7,7 +7,6 @@ from jaxnoise import data
 from jaxnoise._errors import InputError
 from jaxnoise.data._internal import read_like
 from jaxnoise.features._internal import encode_like
-from jaxnoise.judges._internal import Evidence
 from jaxnoise.runs._internal import Prepared, Run, identify, refuse_other_encoder
 from jaxnoise.training._damage import with_backdoor
 from jaxnoise.training._request import Request, reading_of
@@ -34,8 +33,8 @@ def stored_schema(config: dict[str, Any], encoder: str | None) -> data.Schema:
     return schema
 
 
-def evidence_of(run: Run, request: Request) -> Evidence:
-    """A finished run's data, as it was read and as the run saw it. Other data is refused."""
+def data_of(run: Run, request: Request) -> tuple[data.Splits, data.Dataset, data.Dataset | None]:
+    """A run's data as it was read, and its two sets as it saw them. Other data is refused."""
     schema, config = run.schema, run.config
     reading = {"label_column": schema.label_column, **config["reading"]["settings"]}
     if schema.image_size:
@@ -56,4 +55,4 @@ def evidence_of(run: Run, request: Request) -> Evidence:
         )
     test = splits.test if splits.test is not None and splits.test.labels is not None else None
     test = test and encoded_as(test, train.schema, request.progress)
-    return Evidence(splits, dataclasses.replace(train, labels=run.labels), test)
+    return splits, dataclasses.replace(train, labels=run.labels), test

@@ -2,11 +2,11 @@
 
 from jaxnoise.training import _process as process
 from jaxnoise.training._complete import complete
-from jaxnoise.training._fit import fit
-from jaxnoise.training._inputs import evidence_of
+from jaxnoise.training._inputs import data_of
 from jaxnoise.training._loop._progress import Progress
-from jaxnoise.training._loop._train import train
-from jaxnoise.training._optimizer import Optimizer
+from jaxnoise.training._loop._signals import sigterm_unwinds
+from jaxnoise.training._loop._train import Session, opened
+from jaxnoise.training._optimizer import Optimizer, OptimizerLike, as_optimizer, describe_optimizer
 from jaxnoise.training._pmap import pmap_trainer
 from jaxnoise.training._request import (
     NUMBERS,
@@ -20,34 +20,36 @@ from jaxnoise.training._request import (
     source_of,
     taken,
 )
-from jaxnoise.training._settings import Settings, merged, nested
-from jaxnoise.training._sweeps._grid import Grid
-from jaxnoise.training._sweeps._summary import Sweep
-from jaxnoise.training._sweeps._sweep import sweep
+from jaxnoise.training._settings import PARTS, Settings, merged, nested
+from jaxnoise.training._spec import Guidance, Spec
 
 __all__ = [
     "NUMBERS",
     "OPTIONS",
+    "PARTS",
     "RUNNING",
-    "Grid",
+    "Guidance",
     "Optimizer",
+    "OptimizerLike",
     "Progress",
     "Request",
+    "Session",
     "Settings",
     "Source",
-    "Sweep",
+    "Spec",
+    "as_optimizer",
     "ask",
     "check",
     "complete",
-    "evidence_of",
-    "fit",
+    "data_of",
+    "describe_optimizer",
     "merged",
     "nested",
+    "opened",
     "pmap_trainer",
     "process",
     "reading_of",
+    "sigterm_unwinds",
     "source_of",
-    "sweep",
     "taken",
-    "train",
 ]

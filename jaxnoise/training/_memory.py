@@ -4,25 +4,21 @@ import contextlib
 from collections.abc import Iterator
 
 import jax
-import psutil
 
 from jaxnoise._errors import InputError, TrainingError
 from jaxnoise.data import Dataset
 
-# Bytes. A run has a float32 for each example and class, and a copy that the epoch works on. The
-# default method and the audit also fit float64 tables of one class against another.
-PER_EXAMPLE_AND_CLASS = 10
-PER_PAIR_OF_CLASSES = 64
+# Past this, labels that nearly all differ cannot be learnt, and tables of them would fill memory.
+MOST_CLASSES_OF_ONE = 1000
 
 
 def refuse_too_many_classes(train: Dataset) -> None:
     examples, classes = len(train), train.num_classes
-    need = classes * (PER_EXAMPLE_AND_CLASS * examples + PER_PAIR_OF_CLASSES * classes)
-    if need > (free := psutil.virtual_memory().available):
+    if classes > max(MOST_CLASSES_OF_ONE, 2 * examples / 3):
         raise InputError(
-            f"{examples:,} examples in {classes:,} classes need at least {need / 2**30:.1f} GiB of "
-            f"memory, and {free / 2**30:.1f} GiB are free; check that the labels "
-            f"({train.schema.label_column!r}) are classes, and not an id or a measurement"
+            f"{examples:,} examples in {classes:,} classes leave most classes with one example; "
+            f"check that the labels ({train.schema.label_column!r}) are classes, and not an id or "
+            f"a measurement"
         )
 
 

@@ -149,7 +149,7 @@ def ask(
     source, running = source_of(train, options), taken(options, RUNNING)
     for name in options.keys() - {*OPTIONS, "seed"}:
         raise TypeError(f"unexpected keyword argument {name!r}")
-    options = {"seed": 0, "holdout": 0.0, **options, **(changes or {})}
+    options |= changes or {}
     if options.get("optimizer") is not None:
         options["optimizer"] = as_optimizer(options["optimizer"])
     stated = nested(

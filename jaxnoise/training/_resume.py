@@ -9,7 +9,7 @@ from typing import Any
 from jaxnoise import losses
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed
-from jaxnoise.losses._internal import format_1_name
+from jaxnoise.migrations._internal import renamed_loss
 from jaxnoise.runs._internal import METHOD_NAMES, SCHEDULES, describe, rebuild, same_inputs
 from jaxnoise.training import _parts
 from jaxnoise.training._parts import NotStored
@@ -111,14 +111,6 @@ def _as_written_today(config: Config) -> Config:
     return today
 
 
-def _renamed(stored: Any, loss: losses.Loss) -> Any:
-    """Release 1.0 made another digest for the name of a user's loss. The same code still fits."""
-    if not isinstance(stored, dict) or stored.get("name") != format_1_name(loss):
-        return stored
-    inner = {k: v for k, v in loss.settings.items() if isinstance(v, losses.Loss)}
-    return stored | {k: _renamed(stored.get(k), v) for k, v in inner.items()} | {"name": loss.name}
-
-
 def _differences(old: Any, new: Any, path: str) -> list[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         if old.get("name") != new.get("name"):
@@ -156,7 +148,7 @@ def refuse_changes(stored: Config, config: Config, spec: Spec) -> None:
     request = spec.request
     today, found, source = _as_written_today(stored), config["data"], request.source
     if isinstance(loss := getattr(spec.rules.method, "loss", None), losses.Loss):
-        today["loss"] = _renamed(today["loss"], loss)
+        today["loss"] = renamed_loss(today["loss"], loss)
     changes = [line for key in _COMPARED for line in _differences(today[key], config[key], key)]
     if changes[:1] and changes[0].startswith("seed "):
         changes = [line for line in changes if not line.startswith("noise.seed")]

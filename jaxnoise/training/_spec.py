@@ -2,18 +2,25 @@
 
 import dataclasses
 import json
+import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from jaxnoise import data
-from jaxnoise.judges._internal import Evidence
+from jaxnoise._errors import InputError
+from jaxnoise.estimates._internal import Beliefs
 from jaxnoise.methods import Method
+from jaxnoise.methods._internal import Judged
 from jaxnoise.models._internal import Model
 from jaxnoise.runs._internal import OwnTransform, Weights, describe, stamp
 from jaxnoise.training._optimizer import AnyOptimizer, describe_optimizer
 from jaxnoise.training._request import NUMBERS, Request
+
+# Every draw derives from (seed, purpose, epoch), so a resumed run equals an unbroken one.
+HOLDOUT, SAMPLE, PLAN, STEPS, SCAN = range(5)
 
 
 class Rules(NamedTuple):
@@ -22,6 +29,18 @@ class Rules(NamedTuple):
     method: Method
     optimizer: AnyOptimizer
     transform: data.Transform
+
+
+class Guidance(NamedTuple):
+    """What the audit tells a method, as plain arrays. ``Epoch`` explains both."""
+
+    beliefs: Beliefs | None = None
+    groups: Callable[[], np.ndarray | None] = lambda: None
+
+
+class Split(NamedTuple):
+    held_out: np.ndarray
+    trained: np.ndarray
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,7 +54,6 @@ class Spec:
         test: The test set likewise, if it has labels.
         start: Weights to begin with, in place of random ones.
         provenance: The parts of the config that say where the data and settings came from.
-        evidence: What the audit's judges make of the data. It costs nothing until it is asked.
     """
 
     request: Request
@@ -53,11 +71,25 @@ class Spec:
     patience: int | None
     start: tuple[Weights, ...]
     provenance: dict[str, Any]
-    evidence: Evidence
 
-    def fold_groups(self) -> np.ndarray | None:
-        """A run from before copies were looked for goes on with the folds that it had."""
-        return self.evidence.groups if self.provenance["copies_share_folds"] else self.train.groups
+    def rng(self, purpose: int, *place: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, purpose, *place])
+
+    def split(self) -> Split:
+        order = self.rng(HOLDOUT).permutation(len(self.train)).astype(np.int32)
+        held = min(math.ceil(self.holdout * len(order)), len(order) - 1)
+        if held and (groups := self.train.groups) is not None:
+            # Whole groups are held out, or a row's twin would be trained on.
+            place = self.rng(HOLDOUT, 0).permutation(groups.max() + 1)[groups]
+            order = np.argsort(place, kind="stable").astype(np.int32)
+            held = int((place < place[order[held]]).sum() or (place == place.min()).sum())
+            if held == len(order):
+                raise InputError("all examples are in one group, so none can be held out")
+        return Split(np.sort(order[:held]), np.sort(order[held:]))
+
+    @property
+    def needs_beliefs(self) -> bool:
+        return isinstance(self.rules.method, Judged)
 
     @property
     def keeps_best(self) -> bool:

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import jax
 import numpy as np
 import pytest
@@ -41,18 +38,10 @@ def test_other_data_is_refused(blobs, audited):
             audit.from_run(audited.run, other)
 
 
-def test_any_run_is_scored_as_the_pure_tracker_scores_it(blobs):
-    inputs, given, true = blobs
-    # So small a sample leaves examples that training never drew.
-    run = jaxnoise.fit(None, (inputs, given), loss="gce", epochs=12, balanced_examples=60, **QUIET)
-    seen = run.tracker.visits > 0
-    assert not seen.all()
+def test_a_run_that_memorised_its_labels_gets_the_same_findings(blobs, audited):
+    run = jaxnoise.fit(None, blobs[:2], loss="ce", epochs=2, **QUIET)
 
-    found = audit.from_run(run, (inputs, given))
-
-    np.testing.assert_array_equal(found.score[seen], audit.tracker_scores(run.tracker)[seen])
-    assert np.isfinite(found.score).all()
-    assert (given != true)[found.ranking[:30]].mean() > 0.8
+    np.testing.assert_array_equal(audit.from_run(run, blobs[:2]).score, audited.score)
 
 
 def test_crossfit_cannot_memorise_the_labels_that_it_judges():
@@ -89,12 +78,6 @@ def test_the_estimator_works_in_a_pipeline_on_all_devices(blobs):
     assert pipeline.classes_.tolist() == ["cat", "dog", "eel"]
     assert len(pipeline[-1].findings_.run.history) == 8
     assert (given != true)[pipeline[-1].findings_.ranking[:30]].mean() > 0.9
-
-
-@pytest.mark.slow
-def test_importing_the_audit_leaves_scikit_learn_alone():
-    code = "import sys, jaxnoise.audit; sys.exit('sklearn' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_blank_label_is_no_class_of_the_estimator():

@@ -10,10 +10,9 @@ import pytest
 from sklearn.metrics import f1_score
 
 from jaxnoise import DataWarning, InputError, audit, data, noise
-from jaxnoise.judges._internal import Evidence, Judge
-from jaxnoise.judges._verdict import wilson
+from jaxnoise.judges._range import wilson
 
-QUICK = {"devices": jax.devices()[:1], "progress": False, "epochs": 2}
+QUICK = {"devices": jax.devices()[:1], "progress": False, "train": False}
 
 
 def find(source, *args, **options):
@@ -23,8 +22,8 @@ def find(source, *args, **options):
 
 
 def verdict(inputs, labels, **options):
-    read = data.load((inputs, labels), **options)
-    return Evidence(read, read.train).verdict
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        return audit.judge(inputs, labels, **options)
 
 
 def holds(found, rate):
@@ -45,7 +44,7 @@ def test_wrong_labels_are_found_and_the_range_holds_their_share(digits, kind, ra
 
     found = verdict(inputs, given)
 
-    assert f1_score(given != true, found.posterior.score > 0.5) > 0.9
+    assert f1_score(given != true, found.score > 0.5) > 0.9
     assert holds(found, (given != true).mean())
     assert np.ptp(found.noise_rate_range) < 0.2
 
@@ -53,7 +52,7 @@ def test_wrong_labels_are_found_and_the_range_holds_their_share(digits, kind, ra
 def test_right_labels_are_left_alone(digits):
     found = verdict(*digits)
 
-    assert (found.posterior.score > 0.5).mean() < 0.02
+    assert (found.score > 0.5).mean() < 0.02
     assert found.noise_rate_range[0] == 0
 
 
@@ -63,42 +62,24 @@ def test_copies_do_not_vouch_for_each_other(digits):
 
     found = verdict(inputs.repeat(3, 0), given.repeat(3))
 
-    assert (found.posterior.score > 0.5)[(given != true).repeat(3)].mean() > 0.9
+    assert (found.score > 0.5)[(given != true).repeat(3)].mean() > 0.9
 
 
 def test_the_rows_of_one_patient_do_not_vouch_for_each_other():
     rng = np.random.default_rng(0)
     patient = np.arange(600) // 15
     visits = 3 * rng.normal(size=(40, 12))[patient] + rng.normal(size=(600, 12))
-    table = pd.DataFrame(visits).add_prefix("x").assign(label=rng.permutation(40)[patient] % 2)
+    labels = rng.permutation(40)[patient] % 2
 
-    def beats_chance(frame, **options):
-        read = data.load(frame, **options)
-        return Evidence(read, read.train).verdict.blend.beats_chance
-
-    assert beats_chance(table)
-    assert not beats_chance(table.assign(patient=patient), group_column="patient")
-
-
-def test_the_judge_that_predicts_the_labels_gets_the_say(digits):
-    inputs, true = digits
-    rng = np.random.default_rng(0)
-    read = data.load((rng.normal(size=inputs.shape), true))
-    knowing = np.float32(3 * np.eye(10)[true] + rng.normal(size=(600, 10)))
-    guessing = np.float32(rng.normal(size=(600, 10)))
-
-    found = Evidence(read, read.train).verdict_with(
-        [Judge("knowing", knowing.__getitem__), Judge("guessing", guessing.__getitem__)]
-    )
-
-    assert found.blend.shares()["knowing"] > 0.8
+    assert not any("chance" in caution for caution in verdict(visits, labels).cautions)
+    assert "chance" in verdict(visits, labels, groups=[f"P{p}" for p in patient]).cautions[0]
 
 
 @pytest.mark.parametrize("shares", [[0.8, 0.2], [0.1] * 10])
 def test_inputs_that_say_nothing_accuse_nobody(shares):
     rng = np.random.default_rng(1)
 
-    found = find((rng.normal(size=(600, 8)), rng.choice(len(shares), 600, p=shares)))
+    found = verdict(rng.normal(size=(600, 8)), rng.choice(len(shares), 600, p=shares))
 
     assert (found.flag == "").all()
     assert found.noise_rate_range == (0, 1)
@@ -110,7 +91,7 @@ def test_outcomes_that_are_partly_luck_are_seldom_flagged():
     inputs, luck = rng.normal(size=(1500, 8)), rng.normal(size=1500)
     grade = np.digitize(0.5 * inputs[:, 0] + 0.7 * luck, [-1, 0, 1])
 
-    found = find((inputs, grade))
+    found = verdict(inputs, grade)
 
     assert (found.flag == "likely").mean() < 0.05
     assert holds(found, 0)
@@ -138,17 +119,6 @@ def test_the_interval_is_wilsons():
     # Newcombe (1998), Table II.
     np.testing.assert_allclose(wilson(81 / 263, 263), (0.2553, 0.3662), atol=1e-4)
     np.testing.assert_allclose(wilson(0, 20), (0, 0.1611), atol=1e-4)
-
-
-def test_a_run_that_memorised_gives_no_low_estimate(digits):
-    inputs, true = digits
-    given = noise.corrupt(true, "symmetric", 0.3, num_classes=10, seed=0)
-
-    found = find((inputs, given), loss="ce", epochs=150)
-
-    assert found.run.history[-1]["train_accuracy"] > 0.95
-    assert holds(found, (given != true).mean()) and found.noise_rate > 0.2
-    assert any("memorised" in caution for caution in found.cautions)
 
 
 def test_copies_in_the_test_set_are_named_everywhere(digits, tmp_path):

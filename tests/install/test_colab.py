@@ -103,7 +103,7 @@ def test_the_first_cell_says_what_it_lacks(colab, tmp_path):
 
 
 def test_the_first_cell_asks_for_a_restart_if_compiled_code_was_replaced(colab, tmp_path):
-    colab.install("psutil==5.9.4")  # Below our floor.
+    colab.install("pillow==11.2.1")  # Below our floor.
     wheel(colab.work)
     first = cells_of(NOTEBOOKS[0])[0]
 

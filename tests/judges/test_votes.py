@@ -60,7 +60,7 @@ def test_confidence_is_cautious_for_independent_annotators_and_orders_the_errors
     wrong = found.label != true
 
     assert 0 < (1 - wrong.mean()) - found.confidence.mean() < 0.1
-    assert wrong[found.ask_next[: N // 5]].mean() > 2 * wrong.mean()
+    assert wrong[np.argsort(found.confidence)[: N // 5]].mean() > 2 * wrong.mean()
 
 
 def test_inputs_that_say_nothing_are_ignored_however_sure(rng):
@@ -84,7 +84,6 @@ def test_trusted_labels_are_kept_and_expose_a_majority_that_is_wrong(rng):
     found = combine_votes(votes, N, K, trusted=trusted)
     assert (found.label[:300] == true[:300]).all() and (found.confidence[:300] == 1).all()
     assert (found.label[300:] == true[300:]).mean() > 0.9
-    assert set(found.ask_next[-300:]) == set(range(300))
 
 
 def test_trusted_labels_correct_the_confidence_of_annotators_who_err_together(rng):
@@ -99,4 +98,8 @@ def test_annotators_keep_their_names_and_an_example_may_lack_votes():
     found = combine_votes(votes, 3, 3)
 
     assert found.annotators.tolist() == ["abe", "zoe"] and found.votes.tolist() == [1, 2]
-    assert found.label[[0, 2]].tolist() == [1, 0] and found.ask_next.tolist() == [1, 2, 0]
+    assert found.label[[0, 2]].tolist() == [1, 0] and found.confidence.argsort().tolist() == [
+        1,
+        2,
+        0,
+    ]

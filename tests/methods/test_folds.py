@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from jaxnoise import InputError, methods
-from jaxnoise.methods._folds import assign_folds
+from jaxnoise.estimates._internal import assign_folds
 
 
 def epoch(labels, groups):

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import types
 
 import jax
 import numpy as np
@@ -94,10 +93,9 @@ def test_running_out_of_memory_says_what_to_reduce(monkeypatch):
         fit()
 
 
-def test_labels_that_are_really_ids_are_refused_before_memory_runs_out(monkeypatch):
-    monkeypatch.setattr("psutil.virtual_memory", lambda: types.SimpleNamespace(available=2**33))
-    ids = np.arange(200_000) % 10_000
-    with pytest.raises(InputError, match=r"10,000 classes need at least \d+.* an id"):
+def test_labels_that_are_really_ids_are_refused():
+    ids = np.arange(9000) % 8000
+    with pytest.raises(InputError, match=r"8,000 classes leave most classes with one.* an id"):
         fit((np.zeros((len(ids), 1)), ids))
 
 

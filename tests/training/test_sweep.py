@@ -9,8 +9,9 @@ import pytest
 
 import jaxnoise
 from jaxnoise import InputError, data, losses, methods, recipes, schedules
+from jaxnoise.migrations._internal import format_1_name
+from jaxnoise.pipeline._sweeps._names import label
 from jaxnoise.training._loop._steps import run_steps
-from jaxnoise.training._sweeps._names import label
 from tests.training.examples import (
     assert_same_run,
     blobs,
@@ -145,7 +146,7 @@ def test_members_keep_their_folders_from_release_to_release(combination, folder)
 def test_a_member_with_my_own_loss_resumes_in_the_folder_that_1_0_named(tmp_path):
     mine = losses.bind(lambda z, y: losses.mae(z, y) ** 2)
     [first] = sweep(vary={"loss": [mine]}, workdir=tmp_path)
-    old = tmp_path / urllib.parse.quote(label({"loss": mine}, as_1_0=True), safe="=")
+    old = tmp_path / urllib.parse.quote(label({"loss": mine}, format_1_name), safe="=")
     assert not old.exists()
     first.workdir.parent.rename(old)
     heard = []

@@ -37,7 +37,7 @@ def with_groups(examples: Examples, column: str) -> Examples:
     """Numbers the values of a column. An example with an empty cell is a group of its own."""
     assert examples.table is not None
     cells = texts(examples.table.columns[column])
-    groups = _numbered([fold(cell) or row for row, cell in enumerate(cells)])
+    groups = numbered([fold(cell) or row for row, cell in enumerate(cells)])
     if not groups.any():
         raise InputError(
             f"{examples.origin}: every row has {cells[0]!r} in the group column {column!r}; name "
@@ -46,7 +46,7 @@ def with_groups(examples: Examples, column: str) -> Examples:
     return dataclasses.replace(examples, groups=groups)
 
 
-def _numbered(values: Sequence[object]) -> np.ndarray:
+def numbered(values: Sequence[object]) -> np.ndarray:
     """0 for the first value, 1 for the next new one, and so on."""
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
@@ -70,7 +70,7 @@ def one_row_each(examples: Examples, annotator_column: str | None) -> Examples:
 
 
 def _merge_votes(rows: Examples, annotators: list[str]) -> Examples:
-    example = _numbered(rows.ids.tolist())
+    example = numbered(rows.ids.tolist())
     merged = rows.take(np.unique(example, return_index=True)[1])
     if rows.labels is None:
         return merged
@@ -90,10 +90,10 @@ def _merge_votes(rows: Examples, annotators: list[str]) -> Examples:
             f"{listed(np.unique(rows.ids[repeated]))}; the last such vote counts"
         )
     votes = Votes(example[kept], annotator[kept], rows.labels[kept])
-    return dataclasses.replace(merged, labels=_majority(votes, len(merged.ids)), votes=votes)
+    return dataclasses.replace(merged, labels=majority(votes, len(merged.ids)), votes=votes)
 
 
-def _majority(votes: Votes, examples: int) -> np.ndarray:
+def majority(votes: Votes, examples: int) -> np.ndarray:
     """Ties are drawn by lot, so that neither a class nor the annotator listed first wins all."""
     counts = collections.Counter(zip(votes.example.tolist(), votes.label.tolist(), strict=True))
     candidates = sorted(counts, key=lambda vote: (vote[0], str(vote[1])))
@@ -114,7 +114,7 @@ def columns_about_votes(rows: Examples) -> list[str]:
         )
     if not isinstance(rows.inputs, Table):
         return []
-    example = _numbered(rows.ids.tolist())
+    example = numbered(rows.ids.tolist())
     first = np.unique(example, return_index=True)[1][example]
     with_several_votes = np.count_nonzero(np.bincount(example) > 1)
     about_votes, unsteady = [], []

@@ -49,7 +49,7 @@ function actByKey(action) {
   moveTo(inSight < 0 ? position : pageStart() + inSight);
 }
 
-const DECIDING_KEYS = { a: "accept", k: "keep", r: "keep", c: "other", x: "remove", backspace: "clear" };
+const DECIDING_KEYS = { a: "accept", k: "keep", c: "other", x: "remove", backspace: "clear" };
 const OTHER_KEYS = {
   u: () => {
     undo();

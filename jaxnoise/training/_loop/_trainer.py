@@ -21,11 +21,8 @@ from jaxnoise.training._loop import _metrics
 from jaxnoise.training._loop._feed import Feed
 from jaxnoise.training._loop._steps import Carry, PassConstants, Stage, run_steps
 from jaxnoise.training._optimizer import AnyOptimizer, to_optax, updates_done
-from jaxnoise.training._spec import Spec
+from jaxnoise.training._spec import PLAN, SAMPLE, SCAN, STEPS, Guidance, Spec
 from jaxnoise.training._start import starting_weights
-
-# Every draw derives from (seed, purpose, epoch), so a resumed run equals an unbroken one.
-HOLDOUT, SAMPLE, PLAN, STEPS, SCAN = range(5)
 
 LOGITS_AT_ONCE = 2**21  # A scan makes several copies of them, so it goes a part at a time.
 
@@ -58,7 +55,8 @@ class Trainer:
         )
         self.labels = np.asarray(spec.train.labels, np.int32)
         warn_of_unused_augmentations(spec.rules.transform, spec.train.inputs)
-        self.held_out, self.ids = self._split_holdout()
+        self.held_out, self.ids = spec.split()
+        self.guidance = Guidance()
         epoch_size = len(self._sample(0))
         self.batch_size = min(spec.batch_size, epoch_size)
         self.usual_steps = math.ceil(epoch_size / self.batch_size)
@@ -83,25 +81,10 @@ class Trainer:
             loops,
         )
 
-    def _rng(self, purpose: int, *place: int) -> np.random.Generator:
-        return np.random.default_rng([self.spec.seed, purpose, *place])
-
-    def _split_holdout(self) -> tuple[np.ndarray, np.ndarray]:
-        order = self._rng(HOLDOUT).permutation(len(self.train)).astype(np.int32)
-        held = min(math.ceil(self.spec.holdout * len(order)), len(order) - 1)
-        if held and (groups := self.train.groups) is not None:
-            # Whole groups are held out, or a row's twin would be trained on.
-            place = self._rng(HOLDOUT, 0).permutation(groups.max() + 1)[groups]
-            order = np.argsort(place, kind="stable").astype(np.int32)
-            held = int((place < place[order[held]]).sum() or (place == place.min()).sum())
-            if held == len(order):
-                raise InputError("all examples are in one group, so none can be held out")
-        return np.sort(order[:held]), np.sort(order[held:])
-
     def _sample(self, epoch: int) -> np.ndarray:
         if self.spec.balanced_examples is None:
             return self.ids
-        rng = self._rng(SAMPLE, epoch)
+        rng = self.spec.rng(SAMPLE, epoch)
         return balanced_ids(self.labels, self.ids, self.spec.balanced_examples, rng)
 
     @functools.cached_property
@@ -198,7 +181,7 @@ class Trainer:
 
     def _plan(self, number: int, ids: np.ndarray) -> tuple[Any, list[Pass]]:
         def logits(network: int = 0, augment: bool = False) -> np.ndarray:
-            rng = self._rng(SCAN, number, network) if augment else None
+            rng = self.spec.rng(SCAN, number, network) if augment else None
             return self._logits([self.state.learners[network]], self.train.inputs, ids, rng)[0]
 
         epoch = Epoch(
@@ -208,10 +191,10 @@ class Trainer:
             ids=ids,
             labels=self.labels,
             num_classes=self.train.num_classes,
-            rng=self._rng(PLAN, number),
+            rng=self.spec.rng(PLAN, number),
             logits=logits,
-            groups=self.spec.fold_groups,
-            lessons=lambda: self.spec.evidence.lessons(self.ids),
+            groups=self.guidance.groups,
+            beliefs=self.guidance.beliefs,
         )
         return self.method.begin_epoch(self.state.method_state, epoch)
 
@@ -230,7 +213,7 @@ class Trainer:
                 learners[network] = self._draw((number + 1) * len(learners) + network)
             elif plan.restart == "best" and self.state.best:
                 learners[network] = self._learner(self.placement.copy(self.state.best[network]))
-        rng = self._rng(STEPS, *place)
+        rng = self.spec.rng(STEPS, *place)
         fixed = PassConstants(
             rules=self.rules,
             frozen=tuple(one.weights for n, one in enumerate(learners) if n not in updated),

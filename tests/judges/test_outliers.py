@@ -4,9 +4,9 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import average_precision_score
 from sklearn.neighbors import LocalOutlierFactor
 
-from jaxnoise.audit._outliers import find_outliers
 from jaxnoise.judges._copies import find_copies
 from jaxnoise.judges._neighbours import search
+from jaxnoise.judges._outliers import find_outliers
 
 
 @pytest.fixture

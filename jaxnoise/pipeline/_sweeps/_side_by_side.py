@@ -9,13 +9,9 @@ from collections.abc import Mapping, Sequence
 
 import jax
 
+from jaxnoise.pipeline._train import train
 from jaxnoise.runs._internal import Run
-from jaxnoise.training._complete import complete
-from jaxnoise.training._loop._progress import Progress
-from jaxnoise.training._loop._signals import sigterm_unwinds
-from jaxnoise.training._loop._train import train
-from jaxnoise.training._request import Request
-from jaxnoise.training._spec import Spec
+from jaxnoise.training._internal import Progress, Request, Spec, complete, sigterm_unwinds
 
 # Input values in a batch that one device takes with ease: 512 colour images of 32 pixels fit.
 SMALL_BATCH = 2**21

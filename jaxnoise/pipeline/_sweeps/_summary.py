@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from jaxnoise._errors import lookup
 from jaxnoise.data._internal import guard
+from jaxnoise.pipeline._sweeps._names import label, short_names
 from jaxnoise.runs._internal import Run
-from jaxnoise.training._sweeps._names import label, short_names
 
 FIGURES = {"test_accuracy": "test %", "holdout_accuracy": "holdout %"}
 Cells = list[list[str]]

@@ -4,14 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxnoise.data import Dataset
-from jaxnoise.features._internal import blocks
-from jaxnoise.judges._neighbours import chunks
+from jaxnoise.estimates._tables import chunks
 
 _ROWS = 2000
 _VALUES = 2**21
 _NEIGHBOURS = 20
-_LEARNT = ("embedding", "ngrams")
 
 
 class Units(NamedTuple):
@@ -20,15 +17,8 @@ class Units(NamedTuple):
     measured: np.ndarray  # [D], bool: the inputs that mean something alone, as a table's do.
 
 
-def units_of(train: Dataset) -> Units:
-    """The units of a data set whose inputs are an array."""
-    inputs = np.asarray(train.inputs).reshape(len(train), -1)
-    if len(train.inputs.shape) != 2 or (parts := blocks(train))[0].kind == "array":
-        return array_units(inputs, np.asarray(train.labels))
-    # Encoders and the rules for columns have already weighed their inputs against each other.
-    measured = np.zeros(inputs.shape[1], bool)
-    for part in parts:
-        measured[part.span] = part.kind not in _LEARNT
+def weighed_units(inputs: np.ndarray, measured: np.ndarray) -> Units:
+    """For ``inputs [N, D]`` that have already been weighed against each other."""
     return Units(_shared(_moments(inputs)[1]), not measured.any(), measured)
 
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from jaxnoise._messages import as_sentence, warn
 from jaxnoise.data._internal import write_csv
+from jaxnoise.estimates._internal import Beliefs
 
 if TYPE_CHECKING:
     from jaxnoise.runs._internal import Run
@@ -39,8 +42,8 @@ class Findings:
         ids: Row numbers, a table's ids, or relative paths.
         labels: The given labels.
         suggested: For a flagged example, the most probable other label; else the given one.
-        score: From 0 to 1; higher is more suspect. From the default method or from out-of-sample
-            probabilities, it is the estimated probability that the label is wrong.
+        score: From 0 to 1; higher is more suspect. It is the estimated probability that the
+            label is wrong, except in the findings of ``from_tracker``.
         flag: ``"likely"``, ``"review"`` or ``""``. No flag is not a proof of a right label.
         noise_rate: The estimated share of wrong labels.
         confusion: ``[K, K]``. Row ``i`` is how the examples truly of class ``i`` were labelled,
@@ -57,6 +60,9 @@ class Findings:
         trusted: Whether each label is known to be right. None if none is.
         consensus: With votes, each example's ``label`` and its ``confidence``.
         annotators: With votes, each ``annotator``, their ``votes`` and their ``accuracy``.
+        beliefs: What a model should learn of each example: positions of its likeliest ``classes``,
+            and their ``shares``, each ``[N, few]``.
+        counts: How many outliers and copies there are, by the names in ``audit.json``.
     """
 
     classes: tuple[Any, ...]
@@ -78,11 +84,26 @@ class Findings:
     trusted: np.ndarray | None = None
     consensus: Consensus | None = None
     annotators: Annotators | None = None
+    beliefs: Beliefs | None = None
+    counts: dict[str, int] = dataclasses.field(default_factory=dict)
 
     @property
     def ranking(self) -> np.ndarray:
         """Row numbers, most suspect first."""
         return np.argsort(-self.score, kind="stable")
+
+    def summary(self) -> dict[str, Any]:
+        """What ``audit.json`` holds."""
+        return {
+            "noise_rate": self.noise_rate,
+            "noise_rate_range": list(self.noise_rate_range),
+            "examples": len(self.ids),
+            **{tier: int((self.flag == tier).sum()) for tier in ("likely", "review")},
+            **self.counts,
+            "trusted": 0 if self.trusted is None else int(self.trusted.sum()),
+            "judges": self.judges,
+            "cautions": list(self.cautions),
+        }
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write ``issues.csv``: a row for every example, the most suspect first."""
@@ -106,3 +127,18 @@ class Findings:
             f"Findings({len(self.score)} labels: {likely} likely wrong, {review} to review, "
             f"noise rate {self.noise_rate:.1%})"
         )
+
+
+def cautioned(findings: Findings, heard: Sequence[str], kept: Sequence[str] = ()) -> Findings:
+    """With the warnings that were ``heard`` on reading the data, and those that a run ``kept``."""
+    fresh = [as_sentence(m) for m in heard if not any(old[1:-1] in m for old in kept)]
+    every = dict.fromkeys((*findings.cautions, *fresh, *kept))
+    return dataclasses.replace(findings, cautions=tuple(every))
+
+
+def warned(findings: Findings, heard: Sequence[str] = ()) -> Findings:
+    """Gives each caution as a warning, unless it has been heard already."""
+    for caution in findings.cautions:
+        if not any(caution[1:-1] in message for message in heard):
+            warn(caution[0].lower() + caution[1:-1])
+    return findings

@@ -12,11 +12,9 @@ from jaxnoise.data._internal import DataSource, TrustedSource
 from jaxnoise.losses._internal import LossLike
 from jaxnoise.methods import Method
 from jaxnoise.models._internal import ModelLike
+from jaxnoise.pipeline import _train
 from jaxnoise.runs._internal import Record, Run, TransformFunction
-from jaxnoise.training._complete import complete
-from jaxnoise.training._loop import _train
-from jaxnoise.training._optimizer import OptimizerLike
-from jaxnoise.training._request import ask
+from jaxnoise.training._internal import OptimizerLike, ask, complete
 
 
 def fit(
@@ -30,9 +28,9 @@ def fit(
     transform: Transform | TransformFunction | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     workdir: str | Path | None = None,
-    holdout: float = 0.0,
+    holdout: float | None = None,
     balanced_examples: int | None = None,
     devices: Sequence[jax.Device] | None = None,
     progress: bool = True,
@@ -69,7 +67,7 @@ def fit(
             gets standardised inputs, and your own gets them as they are (uint8 images over 255).
         epochs: The run's length.
         batch_size: Over all devices and hosts together.
-        seed: Decides the weights, the order and every other draw.
+        seed: Decides the weights, the order and every other draw. 0 for a new run.
         workdir: A folder for the run. Calling again resumes it, and the stored run then decides
             every argument that is None.
         holdout: A share of the noisy training set to keep back, for ``holdout_accuracy``.

@@ -7,18 +7,16 @@ import numpy as np
 
 from jaxnoise._messages import counted, listed
 from jaxnoise.data import Dataset
-from jaxnoise.judges._internal import Copies, Verdict, given_labels
+from jaxnoise.judges._blend import Blend
+from jaxnoise.judges._copies import Copies
 
 # A range wider than this, and than its own low end, leaves the main question open.
 _WIDE_RANGE = 0.1
 _SPOT_CHECK = "check about 200 random labels and give them with --trusted"
 
 
-def of_verdict(verdict: Verdict, train: Dataset) -> Iterator[str]:
-    blend, (low, high) = verdict.blend, verdict.noise_rate_range
-    checked = (
-        np.zeros(0, int) if train.trusted is None else np.flatnonzero(train.trusted.spot_check)
-    )
+def of_verdict(blend: Blend, bounds: tuple[float, float], checked: np.ndarray) -> Iterator[str]:
+    low, high = bounds
     if not blend.beats_chance:
         yield (
             "the inputs predict the labels no better than chance, or are too few to show more, so "
@@ -34,7 +32,7 @@ def of_verdict(verdict: Verdict, train: Dataset) -> Iterator[str]:
             f"from {low:.0%} to {high:.0%} of the labels may be wrong, because a mistake that "
             f"follows the inputs looks like a hard example; to find out, {_SPOT_CHECK}"
         )
-    if len(checked) >= 10 and (given_labels(train) != train.labels)[checked].mean() > 0.9:
+    if len(checked) >= 10 and checked.mean() > 0.9:
         yield (
             "nearly every trusted label is a correction, and they are taken as a random sample; "
             "if you chose them, add a column spot_check that is false for them"
@@ -62,12 +60,3 @@ def of_copies(copies: Copies, test: Dataset | None) -> Iterator[str]:
         )
     if groups := len(np.unique(copies.copy_of[copies.conflicting])):
         yield f"the labels conflict within {counted(groups, 'group')} of copies"
-
-
-def of_tracked_run(memorised: bool) -> Iterator[str]:
-    if memorised:
-        yield (
-            "this run predicts nearly every label that it trained on, so it may have memorised "
-            "the wrong ones; the noise rate comes from other models, and an audit with no loss, "
-            "method or recipe finds more"
-        )

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ import numpy as np
 from jaxnoise import losses
 from jaxnoise._clock import traceable
 from jaxnoise.data import Transform
-from jaxnoise.losses._internal import format_1_name
 from jaxnoise.models._internal import as_model
 from jaxnoise.runs._internal import describe
-from jaxnoise.training._optimizer import as_optimizer, describe_optimizer
+from jaxnoise.training._internal import as_optimizer, describe_optimizer
+
+LossName = Callable[[losses.Loss], str]
+_name: LossName = operator.attrgetter("name")
 
 
 def _code_name(code: Any) -> str:
@@ -30,7 +33,7 @@ def _described_model(model: Any) -> dict[str, Any]:
     return as_model(model).spec or plain | {"name": _code_name(model)}
 
 
-def _described(key: str, value: Any, as_1_0: bool) -> Any:
+def _described(key: str, value: Any, loss_name: LossName) -> Any:
     if key == "loss":
         value = losses.bind(value)
     elif key == "optimizer" and not isinstance(value, dict):
@@ -39,14 +42,14 @@ def _described(key: str, value: Any, as_1_0: bool) -> Any:
         return _described_model(value)
     elif key == "transform" and not isinstance(value, Transform | dict):
         return {"name": _code_name(value)}
-    return describe(traceable(value), format_1_name) if as_1_0 else describe(traceable(value))
+    return describe(traceable(value), loss_name)
 
 
-def unique_name(key: str, value: Any, as_1_0: bool = False) -> str:
+def unique_name(key: str, value: Any, loss_name: LossName = _name) -> str:
     """An object's name ends in a digest of its settings, so that each gets a folder of its own."""
     if value is None or isinstance(value, str | int | float):
         return str(value)
-    described = _described(key, value, as_1_0)
+    described = _described(key, value, loss_name)
     if isinstance(described, list):
         return json.dumps(described, separators=(",", ":"), default=str)
     name = described.get("name", "table") if isinstance(described, dict) else "object"
@@ -64,8 +67,9 @@ def short_names(values: Sequence[Any], key: str) -> list[str]:
     return short if len(set(short)) == len(set(long)) else long
 
 
-def label(combination: Mapping[str, Any], as_1_0: bool = False) -> str:
-    """Release 1.0 had another name for a loss of the user's, and so for its folder."""
+def label(combination: Mapping[str, Any], loss_name: LossName = _name) -> str:
     # Sorted, so that a member's folder does not depend on the order of the flags.
-    pairs = (f"{key}={unique_name(key, combination[key], as_1_0)}" for key in sorted(combination))
+    pairs = (
+        f"{key}={unique_name(key, combination[key], loss_name)}" for key in sorted(combination)
+    )
     return ",".join(pairs) or "default"

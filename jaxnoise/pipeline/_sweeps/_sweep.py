@@ -7,10 +7,9 @@ from typing import Any
 from jaxnoise._errors import unknown
 from jaxnoise.data._internal import DataSource
 from jaxnoise.models._internal import ModelLike
-from jaxnoise.training._request import OPTIONS, Request, ask, source_of
-from jaxnoise.training._settings import PARTS
-from jaxnoise.training._sweeps._grid import Grid
-from jaxnoise.training._sweeps._summary import Sweep
+from jaxnoise.pipeline._sweeps._grid import Grid
+from jaxnoise.pipeline._sweeps._summary import Sweep
+from jaxnoise.training._internal import OPTIONS, PARTS, Request, ask, source_of
 
 
 def sweep(

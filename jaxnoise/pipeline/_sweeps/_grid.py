@@ -13,14 +13,13 @@ import jax
 
 from jaxnoise._errors import InputError
 from jaxnoise._ranges import COUNT, Range, whole
+from jaxnoise.migrations._internal import format_1_name
+from jaxnoise.pipeline._sweeps._names import label, unique_name
+from jaxnoise.pipeline._sweeps._side_by_side import is_small, train_side_by_side
+from jaxnoise.pipeline._sweeps._summary import FIGURES, Sweep
+from jaxnoise.pipeline._train import train
 from jaxnoise.runs._internal import Record, Run, RunFolder, SweepFolder
-from jaxnoise.training._complete import complete
-from jaxnoise.training._loop._progress import Progress
-from jaxnoise.training._loop._train import train
-from jaxnoise.training._request import Request
-from jaxnoise.training._sweeps._names import label, unique_name
-from jaxnoise.training._sweeps._side_by_side import is_small, train_side_by_side
-from jaxnoise.training._sweeps._summary import FIGURES, Sweep
+from jaxnoise.training._internal import Progress, Request, complete
 
 
 class Member(NamedTuple):
@@ -90,7 +89,7 @@ class Grid:
     def _member(self, stage: str, combination: dict[str, Any], seed: int) -> Member:
         name, old_name = (
             "search/" * (stage == "search") + urllib.parse.quote(text, safe="=,+")
-            for text in (label(combination), label(combination, as_1_0=True))
+            for text in (label(combination), label(combination, format_1_name))
         )
         if self.folder and (self.folder.path / old_name).exists():
             name = old_name

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from jaxnoise import data
-from jaxnoise.judges._internal import Evidence
 from jaxnoise.training._defaults import defaults_for
 
 NORMAL = np.random.default_rng(0).normal(size=(400, 32)).astype(np.float32)
@@ -10,7 +9,7 @@ NORMAL = np.random.default_rng(0).normal(size=(400, 32)).astype(np.float32)
 
 def defaults(inputs, labels=None, judged=True):
     read = data.load((inputs, np.arange(len(inputs)) % 2 if labels is None else labels))
-    return defaults_for(Evidence(read, read.train), judged)
+    return defaults_for(read.train, judged)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxnoise.judges._internal import Neighbours, chunks
+from jaxnoise.estimates._internal import chunks
+from jaxnoise.judges._neighbours import Neighbours
 
 # A class is near an example if this many of its members are. One or two may be there by accident.
 MEMBERS = 4

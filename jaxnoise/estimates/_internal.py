@@ -1,0 +1,29 @@
+"""What the other packages use of this one. None of it is promised to users."""
+
+from jaxnoise.estimates._folds import assign_folds
+from jaxnoise.estimates._noise_model import NoiseModel, Transition, fit_noise_model
+from jaxnoise.estimates._tables import (
+    CLASSES_KEPT,
+    Beliefs,
+    chunks,
+    is_given,
+    log_shares,
+    one_hot,
+)
+from jaxnoise.estimates._units import Units, array_units, weighed_units
+
+__all__ = [
+    "CLASSES_KEPT",
+    "Beliefs",
+    "NoiseModel",
+    "Transition",
+    "Units",
+    "array_units",
+    "assign_folds",
+    "chunks",
+    "fit_noise_model",
+    "is_given",
+    "log_shares",
+    "one_hot",
+    "weighed_units",
+]

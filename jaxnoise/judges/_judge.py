@@ -1,0 +1,50 @@
+"""``audit.judge``: the audit as a function of arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from jaxnoise._messages import warnings_heard
+from jaxnoise.data import Splits
+from jaxnoise.data._internal import labelled_arrays
+from jaxnoise.features._internal import encode
+from jaxnoise.judges._evidence import Evidence
+from jaxnoise.judges._findings import Findings, cautioned, warned
+
+
+def judge(
+    features: ArrayLike,
+    labels: ArrayLike | None,
+    groups: ArrayLike | None = None,
+    judges: Sequence[Any] | None = None,
+    votes: ArrayLike | None = None,
+    trusted: Mapping[int, Any] | None = None,
+) -> Findings:
+    """Judge each label. It trains no network, touches no file, and always gives the same answer.
+
+    Args:
+        features: Finite numbers, ``[N, D]``, such as an encoder's output.
+        labels: Numbers or names, ``[N]``. With ``votes`` it may be None, for their majority.
+        groups: A value for each row. Rows that share one, as a patient's do, never vouch for each
+            other.
+        judges: More judges, beside the default ones. Each is a ``Judge``, a scikit-learn
+            classifier, or a table ``[N, K]`` of held-out probabilities.
+        votes: A table or a DataFrame with a row for each example and a column for each labeller.
+            An empty cell abstains.
+        trusted: The right labels of a random sample, by row number.
+
+    Returns:
+        The findings. Each caution is also given as a ``DataWarning``.
+
+    Examples:
+        >>> features = np.random.default_rng(0).normal(size=(200, 2))
+        >>> features[100:] += 9
+        >>> found = judge(features, ["dog"] + 99 * ["cat"] + 100 * ["dog"])
+        >>> print(found.ids[found.flag == "likely"], found.suggested[0])
+        [0] cat
+    """
+    with warnings_heard() as heard:
+        read = labelled_arrays(features, labels, groups, votes, trusted)
+        train = encode(read, "none", progress=False)
+    return cautioned(warned(Evidence(Splits(read), train, None, judges or ()).findings()), heard)

@@ -1,0 +1,1 @@
+"""Joins the judges to the trainer, which know nothing of each other."""
