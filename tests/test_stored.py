@@ -86,7 +86,11 @@ def test_a_stored_run_opens_predicts_and_resumes(key, copy_of):
     assert resumed.history[-1]["train_accuracy"] > (0.8 if name != "frozen" else 0.4)
     if (curve := Path(f"{name}-losses.json")).exists():
         losses = [record["train_loss"] for record in resumed.history]
-        np.testing.assert_allclose(losses, json.loads(curve.read_text()), rtol=2e-3)
+        unbroken, method = json.loads(curve.read_text()), stopped.config["method"]
+        # After its warm-up, CrossFit now estimates the noise as the judges do.
+        same = round(len(losses) * method["warmup"]) if method["name"] == "CrossFit" else None
+        np.testing.assert_allclose(losses[:same], unbroken[:same], rtol=2e-3)
+        np.testing.assert_allclose(losses, unbroken, rtol=0.05)
     assert jaxnoise.load_run(name).config["format"] == 2
     assert len(audit.from_run(name, source).score) == len(stopped.labels)
 

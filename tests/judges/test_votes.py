@@ -98,7 +98,8 @@ def test_annotators_keep_their_names_and_an_example_may_lack_votes():
     found = combine_votes(votes, 3, 3)
 
     assert found.annotators.tolist() == ["abe", "zoe"] and found.votes.tolist() == [1, 2]
-    assert found.label[[0, 2]].tolist() == [1, 0] and found.confidence.argsort().tolist() == [
+    assert found.label[[0, 2]].tolist() == [1, 0]
+    assert found.confidence.argsort().tolist() == [
         1,
         2,
         0,
