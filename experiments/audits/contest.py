@@ -17,6 +17,8 @@ from jaxnoise.features._internal import encode_like
 # -1: lower is better.
 FIGURES = {"accuracy": 1, "precision": 1, "f1": 1, "flagged": -1, "calibration": -1}
 
+mlp = functools.partial(MLPClassifier, (256,), batch_size=128, learning_rate_init=2e-3, random_state=0)
+
 
 def calibration_error(probs: np.ndarray, true: np.ndarray, bins: int = 15) -> float:
     """The expected gap between confidence and accuracy (Guo et al., 2017)."""
@@ -67,9 +69,6 @@ def _cleanlab(
     """CleanLearning (five folds and a refit) over three models, on the features that we used."""
     from cleanlab.classification import CleanLearning
 
-    mlp = functools.partial(
-        MLPClassifier, (256,), batch_size=128, learning_rate_init=2e-3, random_state=0
-    )
     peers = {"logistic": LogisticRegression(max_iter=300)}
     if is_table:
         peers["boosting"] = HistGradientBoostingClassifier(random_state=0)
