@@ -17,7 +17,9 @@ from jaxnoise.features._internal import encode_like
 # -1: lower is better.
 FIGURES = {"accuracy": 1, "precision": 1, "f1": 1, "flagged": -1, "calibration": -1}
 
-mlp = functools.partial(MLPClassifier, (256,), batch_size=128, learning_rate_init=2e-3, random_state=0)
+mlp = functools.partial(
+    MLPClassifier, (256,), batch_size=128, learning_rate_init=2e-3, random_state=0
+)
 
 
 def calibration_error(probs: np.ndarray, true: np.ndarray, bins: int = 15) -> float:

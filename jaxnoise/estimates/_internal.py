@@ -10,6 +10,7 @@ from jaxnoise.estimates._tables import (
     log_shares,
     one_hot,
 )
+from jaxnoise.estimates._threads import in_parallel
 from jaxnoise.estimates._units import Units, array_units, weighed_units
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "assign_folds",
     "chunks",
     "fit_noise_model",
+    "in_parallel",
     "is_given",
     "log_shares",
     "one_hot",

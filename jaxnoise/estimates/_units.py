@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg
 
 from jaxnoise.estimates._tables import chunks
+from jaxnoise.estimates._threads import in_parallel
 
 _ROWS = 2000
 _VALUES = 2**21
@@ -36,7 +38,8 @@ def array_units(inputs: np.ndarray, labels: np.ndarray) -> Units:
     own = np.where(is_indicator, 0.5, np.where(spread > 0, spread, 1))
     every = np.ones(len(own), bool)
     ways = [Units(own, False, every), *(Units(_shared(spread), a, ~every) for a in (False, True))]
-    return max(ways, key=lambda way: _agreement((sample - mean) / way.scale, way, labels[rows]))
+    fits = in_parallel(lambda way: _agreement((sample - mean) / way.scale, way, labels[rows]), ways)
+    return ways[int(np.argmax(fits))]
 
 
 def _moments(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -70,8 +73,8 @@ def _linear_accuracy(products: np.ndarray, labels: np.ndarray) -> float:
     """Ridge regression from the rows' inner products, fitted to one half and tried on the other."""
     half, classes = (len(labels) + 1) // 2, np.unique(labels)
     penalty = products.diagonal().mean() or 1
-    system = products[:half, :half] + penalty * np.eye(half)
+    system = products[:half, :half] + penalty * np.eye(half, dtype=np.float32)
     targets = labels[:half, None] == classes
-    weights = np.linalg.solve(system, targets)
+    weights = scipy.linalg.cho_solve(scipy.linalg.cho_factor(system), targets.astype(np.float32))
     scores = products[half:, :half] @ weights
     return float((classes[scores.argmax(1)] == labels[half:]).sum() / half)

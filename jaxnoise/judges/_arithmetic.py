@@ -5,7 +5,7 @@ its arrays, and gives a tuple of arrays.
 """
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jax
@@ -15,6 +15,7 @@ import scipy.sparse
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxnoise import _platform
+from jaxnoise.estimates._internal import in_parallel
 
 
 def on_accelerator() -> bool:
@@ -56,3 +57,8 @@ def compute(
 @functools.cache
 def _jitted(function: Callable[..., Any], **fixed: Any) -> Callable[..., Any]:
     return jax.jit(functools.partial(function, jnp, **fixed))
+
+
+def for_each(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    """For work that calls ``compute``: in turn on an accelerator, or one item on each core."""
+    return list(map(function, items)) if on_accelerator() else in_parallel(function, items)

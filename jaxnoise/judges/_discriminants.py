@@ -13,7 +13,7 @@ import scipy.linalg
 import scipy.sparse
 
 from jaxnoise.estimates._internal import chunks
-from jaxnoise.judges._arithmetic import compute, placed
+from jaxnoise.judges._arithmetic import compute, for_each, placed
 
 RowFunction = Callable[[np.ndarray], np.ndarray]  # Row numbers to an array with a row for each.
 Lift = Callable[[Any, Any, Any], Any]  # An array module, inputs and landmarks to features.
@@ -84,11 +84,12 @@ class Ridge:
             # Landmarks may repeat, and rounding must not make their matrix singular.
             metric = some + 1e-3 * (some.diagonal().mean() or 1) * metric
 
-        grams, sums = zip(*(self._sum(rows, targets) for rows in self._members), strict=True)
+        moments = for_each(lambda rows: self._sum(rows, targets), self._members)
+        grams, sums = zip(*moments, strict=True)
         sizes = [targets[rows].sum(0) for rows in self._members]
         gram, total, size = sum(grams), sum(sums), sum(sizes)
         # In this unit, a penalty of 1 weighs as much as one example in every direction.
-        unit = np.trace(np.linalg.solve(metric, gram)) / len(fold)
+        unit = _trace_of_ratio(gram, metric) / len(fold)
         self._metric = metric * (unit if unit > 0 else 1)
         # The products were rounded to float32, which could leave a direction below zero.
         gram += np.diag(gram.diagonal() * len(gram) * np.finfo(np.float32).eps / 4)
@@ -96,7 +97,7 @@ class Ridge:
         self._sums = [np.subtract(total, own, out=own) for own in sums]
         self._sizes = [size - own + 1 for own in sizes]
         penalty = self._choose_penalty(targets)
-        self._models = [self._model(number, penalty) for number in range(len(sizes))]
+        self._models = for_each(lambda number: self._model(number, penalty), range(len(sizes)))
         del self._grams, self._sums
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
@@ -105,13 +106,17 @@ class Ridge:
         Only the second can single out a class that lies between two others.
         """
         scores = np.empty((len(rows), len(self._models[0][1])), np.float32)
-        for number, (weights, offset) in enumerate(self._models):
+
+        def fill(number: int) -> None:
+            weights, offset = self._models[number]
             inside = np.flatnonzero(self._fold[rows] == number)
             for part in chunks(len(inside), self._width):
                 some = inside[part]
                 inputs = self._inputs(rows[some])
                 found = compute(_scores, [inputs], (weights, *self._basis), lift=self._lift)[0]
                 scores[some] = found[: len(some)] + offset
+
+        for_each(fill, range(len(self._models)))
         return scores.reshape(len(rows), 2, -1)
 
     def _sum(self, rows: np.ndarray, targets: scipy.sparse.csr_array) -> tuple[Any, Any]:
@@ -144,20 +149,22 @@ class Ridge:
         """Climb to the penalty whose held-out scores correlate best with the targets."""
         folds = -(-_ROWS_TO_CHOOSE_BY * len(self._members) // len(self._fold))
         judged = [rows[:_ROWS_TO_CHOOSE_BY] for rows in self._members[:folds]]
-        features = [
-            compute(_lifted, [self._inputs(rows)], self._basis, lift=self._lift)[0][: len(rows)]
-            for rows in judged
-        ]
+        features = for_each(
+            lambda rows: compute(_lifted, [self._inputs(rows)], self._basis, lift=self._lift),
+            judged,
+        )
         wanted = targets[np.concatenate(judged)].toarray()
         wanted -= wanted.mean(0)
 
+        def held_out(number: int, penalty: float) -> np.ndarray:
+            weights = _solve(self._matrix(number, penalty), self._sums[number])
+            weights = _without_prior(weights, self._sizes[number]).astype(np.float32)
+            return features[number][0][: len(judged[number])] @ weights
+
         @functools.cache
         def agreement(step: int) -> float:
-            parts = []
-            for number, x in enumerate(features):
-                weights = _solve(self._matrix(number, _PENALTIES[step]), self._sums[number])
-                parts.append(x @ _without_prior(weights, self._sizes[number]))
-            scores = np.concatenate(parts)
+            with_penalty = functools.partial(held_out, penalty=_PENALTIES[step])
+            scores = np.concatenate(for_each(with_penalty, range(len(judged))), dtype=np.float64)
             return float((scores * wanted).sum() / (np.linalg.norm(scores) + 1e-30))
 
         best = len(_PENALTIES) // 2
@@ -170,6 +177,12 @@ class Ridge:
 def _solve(matrix: np.ndarray, sums: np.ndarray) -> np.ndarray:
     factor = scipy.linalg.cho_factor(matrix.T, overwrite_a=True, check_finite=False)
     return scipy.linalg.cho_solve(factor, sums, check_finite=False)
+
+
+def _trace_of_ratio(matrix: np.ndarray, metric: np.ndarray) -> float:
+    """``trace(inv(metric) @ matrix)``. LAPACK gives one triangle of the inverse."""
+    inverse = scipy.linalg.lapack.dpotri(scipy.linalg.cholesky(metric))[0]
+    return float(2 * np.vdot(inverse.T, matrix) - inverse.diagonal() @ matrix.diagonal())
 
 
 def _without_prior(weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from jaxnoise.estimates._internal import chunks
-from jaxnoise.judges._arithmetic import compute, on_accelerator, placed
+from jaxnoise.judges._arithmetic import compute, for_each, on_accelerator, placed
 
 # Comparing every pair is faster than building an index up to about this many rows.
 LARGEST_EXACT_SEARCH = 16_000
@@ -90,6 +90,8 @@ def sample(rows: int) -> np.ndarray:
 
 
 class _AllPairs:
+    queries_at_once = 1024
+
     def __init__(self, points: np.ndarray, rows: np.ndarray) -> None:
         self.points, self.rows = points, rows
         self.order = np.arange(len(rows))
@@ -113,31 +115,48 @@ def _closest(xp: Any, queries: Any, targets: Any, half_squares: Any, *, k: int) 
 
 
 class _Cells:
-    """Faiss's inverted file: the rows are clustered, and a query reads only the nearest clusters.
+    """An inverted file: the rows are clustered, and a query reads only the nearest clusters.
 
-    A query costs about the same however many rows there are. It misses some far neighbours.
+    A query costs about the same however many rows there are. It misses some far neighbours. All the
+    queries that read a cluster do so in one product, which is thrice as fast as Faiss's own search.
     """
+
+    queries_at_once = 8192
 
     def __init__(self, points: np.ndarray, rows: np.ndarray) -> None:
         self.points, self.rows = points, rows
         cells = math.ceil(min(len(rows) / _ROWS_IN_A_CELL, 4 * math.sqrt(len(rows))))
-        self._index = _faiss().index_factory(points.shape[1], f"IVF{cells},Flat")
-        self._index.nprobe, self._index.cp.niter = _CELLS_READ, _CLUSTERING_ROUNDS
+        clusters = _faiss().Kmeans(points.shape[1], cells, niter=_CLUSTERING_ROUNDS)
         # Faiss warns if it has fewer than 39 rows to place each cluster with.
-        self._index.train(points[np.random.default_rng(0).permutation(rows)[: 40 * cells]])
-        home = np.empty(len(rows), np.int64)
-        for part in chunks(len(rows), points.shape[1]):
-            self._index.add(points[rows[part]])
-            home[part] = self._index.quantizer.search(points[rows[part]], 1)[1][:, 0]
-        # Asked for in this order, rows read clusters that are still in the processor's cache.
+        clusters.train(points[np.random.default_rng(0).permutation(rows)[: 40 * cells]])
+        self._centres = _AllPairs(clusters.centroids, np.arange(cells))
+        parts = chunks(len(rows), points.shape[1])
+        homes = for_each(lambda part: self._centres.candidates(points[rows[part]], 1), parts)
+        home = np.concatenate(homes)[:, 0]
+        # Asked for in this order, rows mostly read the same clusters.
         self.order = np.argsort(home, kind="stable")
+        self._members = [rows[members] for members in _by_value(home, cells)]
+        self._half_squares = np.einsum("nd,nd->n", points, points) / 2
 
     def candidates(self, queries: np.ndarray, k: int) -> np.ndarray:
-        positions = self._index.search(queries, k)[1]
-        found = self.rows[positions]
-        if (short := (positions < 0).any(1)).any():
-            found[short] = _AllPairs(self.points, self.rows).candidates(queries[short], k)
-        return found
+        cells = len(self._members)
+        read = self._centres.candidates(queries, min(_CELLS_READ, cells))
+        _faiss().omp_set_num_threads(1)  # For this thread, which has one core.
+        best = _faiss().ResultHeap(len(queries), k)
+        for members, entries in zip(self._members, _by_value(read.ravel(), cells), strict=True):
+            if len(members) and len(readers := entries // read.shape[1]):
+                farness = self._half_squares[members] - queries[readers] @ self.points[members].T
+                best.add_result_subset(readers, farness, members)
+        best.finalize()
+        if (short := (best.I < 0).any(1)).any():
+            best.I[short] = _AllPairs(self.points, self.rows).candidates(queries[short], k)
+        return best.I
+
+
+def _by_value(values: np.ndarray, count: int) -> list[np.ndarray]:
+    """For each number below ``count``, the positions at which it stands."""
+    ends = np.bincount(values, minlength=count).cumsum()
+    return np.split(np.argsort(values, kind="stable"), ends[:-1])
 
 
 def _faiss() -> ModuleType:
@@ -157,17 +176,25 @@ def _nearest(
     """The neighbours of ``queries[rows]``. A row named in ``equals`` always comes first."""
     index = np.empty((len(rows), k), np.int32)
     distance = np.empty((len(rows), k), np.float32)
-    for part in chunks(len(rows), max(queries.shape[1], k) * 4):
+
+    def fill(start: int) -> None:
+        part = slice(start, start + finder.queries_at_once)
         asked, equal = queries[rows[part]], equals[part]
         found = finder.candidates(asked, k)
         # A matrix product rounds too coarsely to tell a copy from a near copy, so measure again.
-        gaps = np.stack([_lengths(finder.points[column] - asked) for column in found.T], axis=1)
+        gaps = np.empty(found.shape, np.float32)
+        for few in chunks(len(found), 8 * k * asked.shape[1]):
+            differences = finder.points[found[few]]
+            differences -= asked[few, None]
+            gaps[few] = _lengths(differences)
         missed = np.flatnonzero((equal >= 0) & (found != equal[:, None]).all(1))
         found[missed, gaps[missed].argmax(1)] = equal[missed]
         gaps[found == equal[:, None]] = -1
         order = np.lexsort((found, gaps))
         index[part] = np.take_along_axis(found, order, 1)
         distance[part] = np.take_along_axis(gaps, order, 1).clip(0)
+
+    for_each(fill, range(0, len(rows), finder.queries_at_once))
     return Nearest(index, distance)
 
 
@@ -182,7 +209,7 @@ def _points(features: np.ndarray, centre: np.ndarray, by_angle: bool) -> np.ndar
 
 
 def _lengths(rows: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("nd,nd->n", rows, rows))
+    return np.sqrt(np.einsum("...d,...d->...", rows, rows))
 
 
 def _digest(point: np.ndarray) -> bytes:

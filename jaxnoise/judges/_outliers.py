@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxnoise.estimates._internal import chunks
+from jaxnoise.estimates._internal import chunks, in_parallel
 from jaxnoise.judges._neighbours import Neighbours
 
 # A class is near an example if this many of its members are. One or two may be there by accident.
@@ -39,13 +39,15 @@ def find_outliers(
     distinct = near.distinct
     sizes = np.bincount(labels[distinct], minlength=labels.max() + 1)
     landmarks = near.points[np.random.default_rng(0).permutation(distinct)[:_LANDMARKS]]
-    score = np.empty(count)
-    for part in chunks(count, max(k * k, near.points.shape[1])):
+
+    def strangeness(part: slice) -> np.ndarray:
         index, copy = near.index[part], copy_of[part, None]
         theirs = np.where((copy >= 0) & (copy_of[index] == copy), -1, labels[index])
         own, nearest = _class_distances(near.distance[part], theirs, labels[part], sizes)
-        score[part] = np.sqrt(own * nearest) / _distance_to_any(near.points[part], landmarks)
-    score = score.clip(max=1)
+        return np.sqrt(own * nearest) / _distance_to_any(near.points[part], landmarks)
+
+    parts = chunks(count, max(k * k, near.points.shape[1]))
+    score = np.concatenate(in_parallel(strangeness, parts)).clip(max=1)
 
     # Equal rows that are not copies are separate examples, and so are each other's neighbours.
     company = np.where(copy_of < 0, np.bincount(near.first)[near.first] - 1, 0)

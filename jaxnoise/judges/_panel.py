@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from jaxnoise.estimates._internal import assign_folds, one_hot
+from jaxnoise.estimates._internal import assign_folds, chunks, in_parallel, one_hot
 from jaxnoise.judges._discriminants import Ridge, RowFunction
 from jaxnoise.judges._neighbours import Neighbours
 
@@ -71,9 +71,10 @@ def panel(
     opinions = [
         Opinion("neighbours", lambda rows: np.log((graph[rows] @ matrix).toarray() + extra))
     ]
+    nearby = np.vstack(in_parallel(lambda part: graph[part] @ points, chunks(*points.shape)))
     for name, inputs, kernel in (
         ("linear", points, False),
-        ("linear over neighbours", graph @ points, False),
+        ("linear over neighbours", nearby, False),
         ("kernel", points, True),
     ):
         both = Ridge(inputs.__getitem__, matrix, fold, kernel).scores
