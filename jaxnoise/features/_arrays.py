@@ -55,7 +55,7 @@ def fit_array(inputs: np.ndarray, job: Job) -> dict[str, Any]:
         ):
             rules.append(rule)
 
-    for i in np.flatnonzero(~sparse):
+    for i in np.flatnonzero(~sparse & ~_is_compact(sample, middle, least, most)):
         # Sorting whole columns is slow, and the sample with the two ends shows which need it.
         if _mending(str(i), np.append(sample[:, i], (least[i], most[i]))) and (
             mending := _mending(str(i), inputs[:, i].astype(np.float64))
@@ -92,6 +92,17 @@ def encode_array(dataset: Dataset, stored: dict[str, Any], job: Job) -> np.ndarr
         if rule.marks_empty:
             marks.append(2 * rule.scale * np.isnan(values))
     return np.column_stack([mended, *marks]).astype(np.float32) if marks else mended
+
+
+def _is_compact(
+    sample: np.ndarray, middle: np.ndarray, least: np.ndarray, most: np.ndarray
+) -> np.ndarray:
+    """A quick way to clear the columns that have no room for a gap or a tail, as an encoder's."""
+    repeats = (np.diff(np.sort(sample, axis=0), axis=0) == 0).mean(0)
+    usual = np.median(np.abs(sample - middle), axis=0)
+    ends = np.stack([least, most])
+    near = np.abs(ends - middle) < VERY_LONG_TAIL * usual
+    return (repeats < 0.1) & (near & ~np.isin(np.abs(ends), NINES)).all(0)
 
 
 def _mending(name: str, values: np.ndarray) -> Number | None:
