@@ -14,7 +14,7 @@ from jaxnoise.estimates._internal import chunks
 from jaxnoise.judges._arithmetic import compute, for_each, on_accelerator, placed
 
 # Comparing every pair is faster than building an index up to about this many rows.
-LARGEST_EXACT_SEARCH = 16_000
+LARGEST_EXACT_SEARCH = 8000
 _LARGEST_ON_ACCELERATOR = 2_000_000
 _QUERIES_AT_ONCE = 256  # On each device.
 _SAMPLE_ROWS = 4096
