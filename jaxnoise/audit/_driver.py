@@ -100,7 +100,8 @@ class Audit:
             check_outputs(folder.path)
         # If the request says nothing about training, a finished run is audited whatever trained it.
         if not using and folder and folder.result() and request.stated.keys() <= {"data"}:
-            finished = load_run(folder.path)
+            encoder = request.stated.get("data", {}).get("encoder")
+            finished = load_run(folder.path, encoder=encoder if callable(encoder) else None)
         with warnings_heard() as self._heard:
             if using:
                 if folder and folder.is_marked():

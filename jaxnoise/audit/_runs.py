@@ -13,35 +13,38 @@ from jaxnoise.data._internal import read_like
 from jaxnoise.features._internal import encode, encode_like
 from jaxnoise.judges._internal import Evidence, Opinion, seen_as_thumbnails
 from jaxnoise.models._internal import WeightsUnavailable
+from jaxnoise.pipeline._internal import before_tuning
 from jaxnoise.runs._internal import Run, method_with_state, tracker_update
 from jaxnoise.training._internal import Request, Spec, data_of
 
 
 def evidence_of_spec(spec: Spec, judges: Sequence[Any], networks_join: bool) -> Evidence:
     evidence = Evidence(spec.read, spec.train, spec.test, _with_runs(judges, spec.read.train))
+    evidence = before_tuning(evidence, spec.model, spec.request)
     if networks_join or spec.needs_beliefs:
         return evidence
-    return _through_an_encoder(evidence, spec.provenance["asked"], spec.request.progress)
+    return _through_an_encoder(evidence, spec.provenance["asked"], spec.request)
 
 
 def evidence_of_run(run: Run, request: Request, judges: Sequence[Any]) -> Evidence:
     read, train, test = data_of(run, request)
     evidence = Evidence(read, train, test, _with_runs(judges, read.train))
+    evidence = before_tuning(evidence, run._model, request)
     if method_with_state(run)[0].holds_out:
         return evidence
-    return _through_an_encoder(evidence, run.config["asked"], request.progress)
+    return _through_an_encoder(evidence, run.config["asked"], request)
 
 
-def _through_an_encoder(evidence: Evidence, asked: dict[str, Any], progress: bool) -> Evidence:
+def _through_an_encoder(evidence: Evidence, asked: dict[str, Any], request: Request) -> Evidence:
     """Thumbnails tell little, so a run on large pixels is judged as the default audit would."""
     if not seen_as_thumbnails(evidence.train) or asked.get("data.encoder") == "none":
         return evidence
     try:
-        train = encode(evidence.train, progress=progress)
+        train = encode(evidence.train, **request.encoding)
     except WeightsUnavailable as error:
         warn(f"the images are judged by their thumbnails, which finds less: {error}")
         return evidence
-    test = evidence.test and encode_like(evidence.test, train.schema, progress=progress)
+    test = evidence.test and encode_like(evidence.test, train.schema, **request.encoding)
     return dataclasses.replace(evidence, train=train, test=test)
 
 
@@ -59,7 +62,7 @@ def evidence_of_batch(run: Run, request: Request, judges: Sequence[Any]) -> Evid
     if source.labels is not None or source.trusted is not None:
         batch = source.read(run.config["reading"]["settings"] | {"label_column": column}).train
     read = read_like(batch, schema, labelled=True)
-    train = encode_like(read, schema, progress=request.progress)
+    train = encode_like(read, schema, **request.encoding)
     if _trained_on(run, train):
         warn(
             "the run trained on these very examples, so it may have learnt their wrong labels; "
@@ -78,7 +81,10 @@ def networks_of(run: Run, evidence: Evidence) -> list[Opinion]:
         # No network trained on the examples that the method never met, so the tracker is fair.
         tracker = run.tracker
         if (unseen := np.flatnonzero(np.asarray(tracker.visits) == 0)).size:
-            logits = run.logits(evidence.train.take(unseen))
+            examples = (
+                evidence.train if evidence.train.schema == run.schema else evidence.read.train
+            )
+            logits = run.logits(examples.take(unseen))
             tracker = tracker_update(tracker, unseen, logits, run.labels[unseen])
         held_out = np.where(np.isnan(held_out), np.log(np.asarray(tracker.probs) + 1e-12), held_out)
     return [Opinion("networks", held_out.__getitem__)]

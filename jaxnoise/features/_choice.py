@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxnoise import _platform
@@ -38,7 +39,7 @@ def image_encoder(train: Dataset, asked: str | None, pixels_wanted: bool, job: J
     if name is not None and job.progress:
         other = "resnet18 is faster" if name == "dinov2" else "dinov2 is slower and often better"
         advice = f"--encoder {other}, and --encoder none learns from the pixels"
-        _announce(train, "image", name, advice if asked is None else None)
+        _announce(train, "image", name, advice if asked is None else None, job)
     return name
 
 
@@ -54,7 +55,7 @@ def text_encoder(texts: Sequence[str], asked: str | None, job: Job) -> str | Non
     name = _fitting(asked or "minilm", "text")
     if job.progress:
         advice = "--encoder multilingual reads other languages, and --encoder none counts words"
-        _announce(texts, "text", name, advice if asked is None else None)
+        _announce(texts, "text", name, advice if asked is None else None, job)
     return name
 
 
@@ -85,8 +86,10 @@ def _is_in_colour(train: Dataset) -> bool:
     return any((image[..., 1:3] != image[..., :1]).any() for image in sample)
 
 
-def _announce(examples: Dataset | Sequence[str], noun: str, name: str, advice: str | None) -> None:
-    seconds = seconds_to_embed(examples, name)
+def _announce(
+    examples: Dataset | Sequence[str], noun: str, name: str, advice: str | None, job: Job
+) -> None:
+    seconds = seconds_to_embed(examples, name) / (jax.process_count() if job.distributed else 1)
     line = f"Encoding {counted(len(examples), noun)} with {name}, which takes {_roughly(seconds)}"
     print(f"{line}; {advice}" if advice else line, file=sys.stderr)
 

@@ -10,7 +10,7 @@ import flax.linen as nn
 from jaxnoise._errors import InputError, unknown
 from jaxnoise._ranges import COUNT, Range, whole
 from jaxnoise.models._registry import MAKERS, dtype_name
-from jaxnoise.models._tuned import Tuned
+from jaxnoise.models._tuned import HEAD_RATE, Tuned
 from jaxnoise.models.encoders._registry import load_encoder
 from jaxnoise.models.encoders._text_encoder import TextEncoder
 
@@ -67,4 +67,5 @@ def _tuned(
             raise InputError(f"{name} reads images, and no tokens; leave model.max_tokens out")
         max_tokens = whole("model.max_tokens", max_tokens, Range(3, encoder.max_tokens))
     classes = whole("num_classes", num_classes, COUNT)
-    return Tuned(encoder.name, encoder.trainable(dtype), classes, max_tokens, dtype)
+    body, speed = encoder.trainable(dtype), HEAD_RATE / encoder.tuning_rate
+    return Tuned(encoder.name, encoder.kind == "images", body, speed, classes, max_tokens, dtype)

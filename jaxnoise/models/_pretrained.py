@@ -39,7 +39,8 @@ def locate(architecture: str, pretrained: bool | str) -> Path:
 
 def normalisation(module: object) -> tuple[tuple[float, ...], tuple[float, ...]] | None:
     """The mean and std of RGB pixels from 0 to 1 that a pretrained built-in network expects."""
-    return (MEAN, STD) if isinstance(module, ResNet) and module.pretrained else None
+    is_resnet = isinstance(module, ResNet) and module.pretrained
+    return (MEAN, STD) if is_resnet or getattr(module, "takes_pixels", False) else None
 
 
 def read(path: Path) -> dict[str, np.ndarray]:

@@ -12,15 +12,17 @@ from jaxnoise.models._linen import LinenModel
 from jaxnoise.models.encoders._encoder import Encoder
 from jaxnoise.models.encoders._registry import load_encoder
 
-# Adam moves all weights alike, so larger inputs make the new layer learn this many times faster.
-HEAD_SPEED = 10
+HEAD_RATE = 1e-3  # The new layer learns at Adam's usual rate, while the encoder goes slowly.
+SMALL_WIDTH = 384
 
 
 class Tuned(nn.Module):
     """The encoder's features, then a dense layer in float32."""
 
     source: str  # The encoder's name.
+    takes_pixels: bool
     body: nn.Module
+    head_speed: float
     num_classes: int
     max_tokens: int | None
     dtype: str | None
@@ -29,7 +31,8 @@ class Tuned(nn.Module):
     def __call__(self, x: jax.Array, train: bool = False) -> jax.Array:
         with _platform.true_float32():
             features = self.body(x)
-            gain = HEAD_SPEED * features.shape[-1] ** 0.5
+            # Adam moves all weights alike, so a layer with larger inputs learns faster.
+            gain = self.head_speed * features.shape[-1] ** 0.5
             small = nn.initializers.normal(0.1 / gain)
             return nn.Dense(self.num_classes, kernel_init=small, name="head")(gain * features)
 
@@ -41,6 +44,12 @@ class TunedModel(LinenModel):
     @property
     def encoder(self) -> Encoder:
         return load_encoder(self.module.source)
+
+    @property
+    def learning_rate(self) -> float:
+        """For Adam, under which a wider layer's outputs move further in a step."""
+        encoder = self.encoder
+        return encoder.tuning_rate * min(SMALL_WIDTH / encoder.width, 1)
 
     @property
     def spec(self) -> dict[str, Any]:

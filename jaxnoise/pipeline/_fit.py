@@ -1,6 +1,5 @@
 """``jaxnoise.fit``."""
 
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
@@ -9,6 +8,7 @@ import jax
 
 from jaxnoise.data import Transform
 from jaxnoise.data._internal import DataSource, TrustedSource
+from jaxnoise.features._internal import EncoderLike
 from jaxnoise.losses._internal import LossLike
 from jaxnoise.methods import Method
 from jaxnoise.models._internal import ModelLike
@@ -18,7 +18,7 @@ from jaxnoise.training._internal import OptimizerLike, ask, complete
 
 
 def fit(
-    model: ModelLike | str | None,
+    model: ModelLike | str | Path | None,
     train: DataSource,
     *,
     test: DataSource | None = None,
@@ -39,7 +39,7 @@ def fit(
     keep: Literal["last", "best"] | None = None,
     patience: int | None = None,
     start_from: Run | str | Path | None = None,
-    encoder: str | os.PathLike[str] | None = None,
+    encoder: EncoderLike | None = None,
     label_column: str | None = None,
     ignore_columns: Sequence[str] | None = None,
     group_column: str | None = None,
@@ -56,7 +56,7 @@ def fit(
 
     Args:
         model: A built-in network or its name, a linen or nnx module, a function from
-            ``nnx.Rngs`` to an nnx module, or None.
+            ``nnx.Rngs`` to an nnx module, or None. An encoder's name or folder fine-tunes it.
         train: ``(inputs, labels)``, a ``data.Dataset``, or anything else ``data.load`` reads.
         test: Evaluated in full after each epoch. By default the test split of ``train``.
         loss: A name, a function or a ``losses.Loss``. Schedules get the run's length.
@@ -80,7 +80,8 @@ def fit(
             the ``"best"`` on the holdout.
         patience: Stop after this many epochs without a better accuracy on the holdout.
         start_from: A run, or its folder, whose weights and encoding this one begins with.
-        encoder: The frozen network for images or text: a name, a folder, or ``"none"``.
+        encoder: The frozen network for images or text: a name, a folder, or ``"none"``. Or your
+            own function from a batch of inputs to a matrix.
         label_column: As for ``data.load``.
         ignore_columns: As for ``data.load``.
         group_column: As for ``data.load``.

@@ -1,21 +1,44 @@
 """Training a request, with whatever its method needs from the judges."""
 
+import dataclasses
 import functools
 
 import numpy as np
 
 from jaxnoise._placement import from_first_process
+from jaxnoise.data import Dataset
+from jaxnoise.data._internal import as_read
 from jaxnoise.estimates._internal import Beliefs
+from jaxnoise.features._internal import encode, encode_like
 from jaxnoise.judges._internal import Evidence
+from jaxnoise.models._internal import Model, TunedModel
 from jaxnoise.runs._internal import Run
-from jaxnoise.training._internal import Guidance, Progress, Session, Spec, opened
+from jaxnoise.training._internal import Guidance, Progress, Request, Session, Spec, opened
 
 
 def train(spec: Spec, progress: Progress | None = None) -> Run:
     """Train a run to its end, going on from its folder if that holds a part of it."""
     with opened(spec) as session:
         evidence = Evidence(spec.read, spec.train, spec.test)
+        if session.needs_beliefs or spec.rules.method.holds_out:
+            evidence = before_tuning(evidence, spec.model, spec.request)
         return session.train(guidance(session, evidence), progress)
+
+
+def before_tuning(evidence: Evidence, model: Model | None, request: Request) -> Evidence:
+    """An encoder that is fine-tuned gives the judges the features that it starts with."""
+    if not isinstance(model, TunedModel):
+        return evidence
+
+    def untokenized(dataset: Dataset) -> Dataset:
+        inputs = dataset.inputs if dataset.is_images else np.zeros((len(dataset), 0), np.float32)
+        return dataclasses.replace(dataset, inputs=inputs, schema=as_read(dataset.schema))
+
+    train = encode(untokenized(evidence.train), model.module.source, **request.encoding)
+    test = evidence.test and encode_like(
+        untokenized(evidence.test), train.schema, **request.encoding
+    )
+    return dataclasses.replace(evidence, train=train, test=test)
 
 
 def guidance(session: Session, evidence: Evidence) -> Guidance:

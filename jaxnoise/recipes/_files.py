@@ -6,6 +6,7 @@ from typing import Any
 
 from jaxnoise import losses, methods
 from jaxnoise._errors import InputError, unknown
+from jaxnoise.migrations._internal import migrate_recipe
 from jaxnoise.recipes._by_noise import for_noise
 from jaxnoise.training._internal import NUMBERS, merged
 
@@ -63,6 +64,7 @@ def read(
     except ValueError as error:
         raise InputError(f"the recipe {path} is not valid UTF-8 TOML: {error}") from None
     check_layout(own, ("description", "extends", *PRESETS))
+    own = migrate_recipe(own)
     # File by file, so that a value in the user's file wins over the list of the one it extends.
     for name, preset in own.get("methods", {}).items():
         own["methods"][name] = for_noise(preset, noise or {})

@@ -1,6 +1,5 @@
 """``recipes.train`` and ``recipes.sweep``: the command line's verbs, from Python."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import jax
 
 from jaxnoise.data._internal import DataSource, LabelSource, TrustedSource
+from jaxnoise.features._internal import EncoderLike
 from jaxnoise.losses._internal import LossLike
 from jaxnoise.methods import Method
 from jaxnoise.models._internal import ModelLike
@@ -58,7 +58,7 @@ def train(
     devices: Sequence[jax.Device] | None = None,
     progress: bool = True,
     on_epoch: Callable[[Record], None] | None = None,
-    encoder: str | os.PathLike[str] | None = None,
+    encoder: EncoderLike | None = None,
     label_column: str | None = None,
     ignore_columns: Sequence[str] | None = None,
     group_column: str | None = None,

@@ -64,6 +64,11 @@ def same_inputs(config: dict[str, Any], found: dict[str, Any], *, test: bool = F
 
 def refuse_other_encoder(config: dict[str, Any], schema: Schema) -> None:
     """``schema`` names the encoder that is about to be used with the run."""
+    if schema.function is not None and "function" not in (schema.encoding or {}):
+        raise InputError(
+            "this run trained without a function as its encoder; leave encoder out, or train "
+            "again in a new folder"
+        )
     old, new = config["schema"]["backbone"], schema.backbone
     weights = config["data"]["encoder"]
     if weights is None and old != new:  # Format 1 has the name alone.

@@ -19,7 +19,7 @@ from jaxnoise._errors import InputError, lookup
 from jaxnoise._placement import Placement
 from jaxnoise.data._internal import DataSource
 from jaxnoise.estimates._internal import log_shares
-from jaxnoise.features._internal import encode_like
+from jaxnoise.features._internal import EncoderFunction, encode_like
 from jaxnoise.methods import Method
 from jaxnoise.models._internal import Model, ModelLike, as_model
 from jaxnoise.runs._describe import rebuild_method
@@ -55,6 +55,7 @@ class Run:
     _transform: data.Transform | None = None
     _devices: Sequence[jax.Device] | None = None
     _progress: bool = True
+    _encoder: EncoderFunction | None = None
 
     def __repr__(self) -> str:
         where = f" in {self.workdir}" if self.workdir else ""
@@ -70,7 +71,9 @@ class Run:
     @functools.cached_property
     def schema(self) -> data.Schema:
         """How the inputs were read, for ``data.load_like``."""
-        return data.Schema.from_json(self.config["schema"])
+        return dataclasses.replace(
+            data.Schema.from_json(self.config["schema"]), function=self._encoder
+        )
 
     @property
     def classes(self) -> tuple[Any, ...]:
@@ -230,6 +233,7 @@ def load_run(
     *,
     model: ModelLike | None = None,
     transform: TransformFunction | None = None,
+    encoder: EncoderFunction | None = None,
 ) -> Run:
     """Open a run's folder, finished or not. Nothing in the folder changes.
 
@@ -237,6 +241,7 @@ def load_run(
         workdir: The folder that ``fit`` or ``jaxnoise train`` wrote. It may have been moved.
         model: Your own module, if the run trained one. Built-in networks are rebuilt.
         transform: Your own function, if the run had one as its ``transform``.
+        encoder: Your own function, if the run had one as its ``encoder``.
 
     Returns:
         The run, as of its newest whole checkpoint.
@@ -258,4 +263,7 @@ def load_run(
         model = models.build(**config["model"])
     known = None if model is None else as_model(model)
     own = None if transform is None else as_transform(transform)
-    return Run(config, result, folder.path, stored["labels"], state, known, _transform=own)
+    if not (encoder is None or callable(encoder)):
+        raise InputError("a run knows its named encoder; give encoder only a function of your own")
+    labels = stored["labels"]
+    return Run(config, result, folder.path, labels, state, known, _transform=own, _encoder=encoder)

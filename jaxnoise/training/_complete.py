@@ -13,14 +13,14 @@ from jaxnoise import data
 from jaxnoise._clock import traceable
 from jaxnoise._errors import InputError, unknown
 from jaxnoise._ranges import Range, whole
-from jaxnoise.features._internal import encode, encode_plainly
-from jaxnoise.models._internal import pretrained
+from jaxnoise.features._internal import encode, encode_for_tuning, encode_plainly
+from jaxnoise.models._internal import TunedModel, pretrained
 from jaxnoise.runs._internal import Prepared, Run, RunFolder, digest, identify, load_run
 from jaxnoise.training import _damage, _parts, _resume
-from jaxnoise.training._defaults import defaults_for
+from jaxnoise.training._defaults import defaults_for, defaults_for_tuning
 from jaxnoise.training._inputs import encoded_as, stored_schema
 from jaxnoise.training._memory import refuse_too_many_classes
-from jaxnoise.training._request import Request, implying_plain, reading_of
+from jaxnoise.training._request import Request, encoder_of, implying_plain, reading_of
 from jaxnoise.training._settings import Settings, choice, merged
 from jaxnoise.training._spec import Rules, Spec
 
@@ -56,12 +56,16 @@ def complete(request: Request) -> Spec:
     train = _damage.with_noise(read.train, noise) if noise else read.train
     train = _damage.with_backdoor(train, backdoor, seed) if backdoor else train
     refuse_too_many_classes(train)
-    train = _encoded(
-        train, settings, stored or (origin.config if origin else None), request.progress
-    )
+    encoder = encoder_of(settings)
+    if encoder is None and origin:
+        encoder = origin.schema.function
+    if config := stored or (origin.config if origin else None):
+        train = encoded_as(train, stored_schema(config, encoder), request)
+    else:
+        train = _encoded(train, settings, request)
     if request.is_trial or read.test is None or read.test.labels is None:
         read = data.Splits(read.train, None, {} if request.is_trial else read.others)
-    test = None if read.test is None else encoded_as(read.test, train.schema, request.progress)
+    test = None if read.test is None else encoded_as(read.test, train.schema, request)
 
     settings = _with_defaults(settings, train)
     method = _parts.with_class_counts(_parts.build_method(settings), train)
@@ -108,20 +112,29 @@ def _weights_digest(run: Run) -> str:
     return hashlib.sha256(b"".join(arrays)).hexdigest()[:16]
 
 
-def _encoded(
-    train: data.Dataset, settings: Settings, config: dict[str, Any] | None, progress: bool
-) -> data.Dataset:
-    table = settings.get("data", {})
-    asked = [str(table[key] or "none") for key in ("encoder", "backbone") if key in table]
-    encoder = asked[0] if asked else None
-    if config:
-        return encoded_as(train, stored_schema(config, encoder), progress)
+def _tuned_model(settings: Settings, train: data.Dataset) -> TunedModel | None:
+    """The chosen model, if it is an encoder to fine-tune."""
+    if choice(settings, "model") is None:
+        return None
+    model = _parts.build_model(settings, train.num_classes)
+    return model if isinstance(model, TunedModel) else None
+
+
+def _encoded(train: data.Dataset, settings: Settings, request: Request) -> data.Dataset:
+    encoder = encoder_of(settings)
+    if tuned := _tuned_model(settings, train):
+        if encoder not in (None, "none"):
+            raise InputError(
+                f"--model {tuned.module.source} trains an encoder, and --encoder keeps one frozen; "
+                "give one of them"
+            )
+        return encode_for_tuning(train, tuned)
     # The user's own model gets the inputs that data.load gives, unless there are none.
     as_read = choice(settings, "model") is not None and encoder in (None, "none")
     if as_read and 0 not in (plain := encode_plainly(train)).inputs.shape:
         return plain
     pixels_wanted = bool(settings.get("transform") or settings.get("backdoor", {}).get("kind"))
-    return encode(train, encoder, pixels_wanted=pixels_wanted, progress=progress)
+    return encode(train, encoder, pixels_wanted=pixels_wanted, **request.encoding)
 
 
 def _with_defaults(settings: Settings, train: data.Dataset) -> Settings:
@@ -130,7 +143,10 @@ def _with_defaults(settings: Settings, train: data.Dataset) -> Settings:
     fits_judged = not settings.get("loss") and settings.get("method", {}).keys() <= {"jitter"}
     left_to_us = choice(settings, "model") is None and fits_judged
     judged = left_to_us or choice(settings, "method") == "judged"
-    defaults = functools.cache(lambda: defaults_for(train, judged))
+    tuned = _tuned_model(settings, train)
+    defaults = functools.cache(
+        lambda: defaults_for_tuning(train, tuned) if tuned else defaults_for(train, judged)
+    )
     settings = dict(settings)
     for name in ("epochs", "batch_size"):
         if settings.get(name) is None:
@@ -141,8 +157,8 @@ def _with_defaults(settings: Settings, train: data.Dataset) -> Settings:
             settings[part] = settings.get(part, {}) | {"name": getattr(defaults(), part)}
     if "name" not in (table := settings.get("transform", {})):
         model = _parts.build_model(settings, train.num_classes)
-        if model.spec is None or (named_by_recipe and {"mean", "std"} & table.keys()):
-            start = data.Transform()  # The user's own network expects its inputs as they are.
+        if tuned or model.spec is None or (named_by_recipe and {"mean", "std"} & table.keys()):
+            start = data.Transform()  # The data's own statistics are not what these expect.
         else:
             # A recipe that names its model augments only as it says.
             start = data.standardize(train) if named_by_recipe else defaults().transform

@@ -9,10 +9,12 @@ import numpy as np
 from jaxnoise import data, methods, models, schedules
 from jaxnoise.features._internal import units_of
 from jaxnoise.methods._internal import Judged
+from jaxnoise.models._internal import TunedModel
 from jaxnoise.training._optimizer import Optimizer
 
 LEAST_STEPS = 300
 MOST_EPOCHS = 100
+TUNING_STEPS = 750
 SAMPLE_ROWS = 4000
 SAMPLE_VALUES = 2**23
 # Sides of images: below the first an MLP does as well as a CNN; above the second it is a photo.
@@ -49,6 +51,21 @@ def defaults_for(train: data.Dataset, judged: bool) -> Defaults:
         optimizer=Optimizer("adamw", schedules.cosine(6e-3, 0.0), weight_decay=0.1),
         transform=transform,
         epochs=_epochs(count, batch_size, usual=int(np.clip(800_000 // count, 8, 16))),
+        batch_size=batch_size,
+    )
+
+
+def defaults_for_tuning(train: data.Dataset, model: TunedModel) -> Defaults:
+    """BERT's recipe (Devlin et al., 2019), with more epochs where they are short."""
+    batch_size = min(16 if train.is_images else 32, len(train))
+    epochs = TUNING_STEPS / math.ceil(len(train) / batch_size)
+    rate = schedules.cosine(model.learning_rate, 0.0)
+    return Defaults(
+        model=model.module,
+        method=Judged(jitter=0.0),
+        optimizer=Optimizer("adamw", rate, weight_decay=0.01, clip=1.0),
+        transform=data.Transform(),
+        epochs=int(np.clip(math.ceil(epochs), 3, 10)),
         batch_size=batch_size,
     )
 

@@ -6,28 +6,30 @@ from typing import Any
 from jaxnoise import data
 from jaxnoise._errors import InputError
 from jaxnoise.data._internal import read_like
-from jaxnoise.features._internal import encode_like
+from jaxnoise.features._internal import EncoderFunction, encode_like
 from jaxnoise.runs._internal import Prepared, Run, identify, refuse_other_encoder
 from jaxnoise.training._damage import with_backdoor
 from jaxnoise.training._request import Request, reading_of
 from jaxnoise.training._resume import data_changes
 
 
-def encoded_as(dataset: data.Dataset, schema: data.Schema, progress: bool) -> data.Dataset:
+def encoded_as(dataset: data.Dataset, schema: data.Schema, request: Request) -> data.Dataset:
     """The same examples and labels, with inputs made in the way that ``schema`` records."""
     schema = dataclasses.replace(
         schema, classes=dataset.classes, class_names=dataset.schema.class_names
     )
     # The stored rules for pixels win over those that were fitted on reading.
     ready = read_like(dataset, schema) if dataset.schema.backbone is None else dataset
-    inputs = encode_like(ready, schema, progress=progress).inputs
+    inputs = encode_like(ready, schema, **request.encoding).inputs
     return dataclasses.replace(dataset, inputs=inputs, schema=schema)
 
 
-def stored_schema(config: dict[str, Any], encoder: str | None) -> data.Schema:
+def stored_schema(config: dict[str, Any], encoder: str | EncoderFunction | None) -> data.Schema:
     """A run's schema. The user may name its encoder again, perhaps at another path."""
     schema = data.Schema.from_json(config["schema"])
-    if encoder is not None:
+    if callable(encoder):
+        schema = dataclasses.replace(schema, function=encoder)
+    elif encoder is not None:
         schema = dataclasses.replace(schema, backbone=None if encoder == "none" else encoder)
     refuse_other_encoder(config, schema)
     return schema
@@ -44,7 +46,7 @@ def data_of(run: Run, request: Request) -> tuple[data.Splits, data.Dataset, data
     if config["backdoor"] and train.is_images:
         train = with_backdoor(train, config["backdoor"], config["seed"])
     if len(train) == len(run.labels):  # Or it is refused below, and need not be encoded first.
-        train = encoded_as(train, stored_schema(config, None), request.progress)
+        train = encoded_as(train, stored_schema(config, schema.function), request)
     found = identify(
         Prepared(splits.train, dataclasses.replace(train, labels=splits.train.labels)), None
     )
@@ -54,5 +56,5 @@ def data_of(run: Run, request: Request) -> tuple[data.Splits, data.Dataset, data
             f"train again in a new folder"
         )
     test = splits.test if splits.test is not None and splits.test.labels is not None else None
-    test = test and encoded_as(test, train.schema, request.progress)
+    test = test and encoded_as(test, train.schema, request)
     return splits, dataclasses.replace(train, labels=run.labels), test

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import os
 from typing import Any
 
 import jax
@@ -67,7 +68,7 @@ def build_model(settings: Settings, num_classes: int) -> Model:
     chosen, changes = _table(settings, "model")
     if "num_classes" in changes:
         raise InputError("model.num_classes comes from the labels; leave it out")
-    if isinstance(chosen, str):
+    if isinstance(chosen, str | os.PathLike):
         return as_model(models.build(chosen, num_classes, **changes))
     model = as_model(chosen)
     if changes and model.spec is None:

@@ -14,6 +14,7 @@ from jaxnoise._errors import InputError, unknown
 from jaxnoise._ranges import Range, whole
 from jaxnoise.data import Splits
 from jaxnoise.data._internal import DataSource, LabelSource, TrustedSource, read_splits
+from jaxnoise.features._internal import EncoderFunction
 from jaxnoise.runs._internal import Record, Run
 from jaxnoise.training._optimizer import as_optimizer
 from jaxnoise.training._parts import check_named_parts
@@ -28,9 +29,7 @@ _DATA_TYPES: dict[str, tuple[Any, str]] = {
         ("label_column", "group_column", "annotator_column"),
         (str, "a name; put a number in quotes"),
     ),
-    **dict.fromkeys(
-        ("encoder", "backbone"), (str | Path, "an encoder's name, or its folder or file")
-    ),
+    "encoder": (str | Path | Callable, "an encoder's name, its folder or file, or a function"),
     **dict.fromkeys(("image_size", "limit", "test_limit"), (int | np.integer, "a whole number")),
     "ignore_columns": (list | str, "a list of names"),
     **dict.fromkeys(("stream", "crop"), (bool, "true or false")),
@@ -77,9 +76,16 @@ def _subset(dataset: Any, name: str, limit: int | None) -> Any:
     return dataset.take(np.sort(np.random.default_rng(0).permutation(len(dataset))[:count]))
 
 
+def encoder_of(settings: Settings) -> str | EncoderFunction | None:
+    """The encoder that was asked for. Setting it to None asks for none."""
+    if "encoder" not in (table := settings.get("data", {})):
+        return None
+    return table["encoder"] if callable(table["encoder"]) else str(table["encoder"] or "none")
+
+
 def reading_of(settings: Settings) -> dict[str, Any]:
     """The settings that say how to read the data."""
-    return {k: v for k, v in settings.get("data", {}).items() if k not in ("encoder", "backbone")}
+    return {k: v for k, v in settings.get("data", {}).items() if k != "encoder"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -104,6 +110,12 @@ class Request:
     progress: bool = True
     on_epoch: Callable[[Record], None] | None = None
     is_trial: bool = False
+
+    @property
+    def encoding(self) -> dict[str, bool]:
+        """The options for ``encode``. The processes that train together share its work."""
+        processes = {device.process_index for device in self.devices or jax.devices()}
+        return {"progress": self.progress, "distributed": len(processes) == jax.process_count()}
 
 
 def implying_plain(settings: Settings) -> Settings:

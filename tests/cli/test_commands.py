@@ -147,7 +147,7 @@ def test_list_names_every_kind(jaxnoise):
         ("digits --set optimizer.nesterov=no", "true or false"),
         ("digits --set data.stream=no", "true or false"),
         ("digits --set data.label_column=3", "quotes"),
-        ("digits --set data.backbone=true", "backbone"),
+        ("digits --set data.encoder=true", "encoder"),
         ("digits --set model.num_classes=2", "from the labels"),
         ("digits --set loss.name=[1]", "loss.name"),
         ("digits --set loss.q", "KEY=VALUE"),

@@ -32,6 +32,7 @@ class Encoder(abc.ABC):
     Attributes:
         family: The family's name in messages.
         kind: What it reads.
+        tuning_rate: Adam's learning rate for fine-tuning a small member.
         published: Short names of the family's models, each with its ``owner/model@commit``.
         name: What a run stores. It finds the same files again from any working folder.
         digest: Identifies the weights and the settings.
@@ -41,6 +42,7 @@ class Encoder(abc.ABC):
 
     family: ClassVar[str]
     kind: ClassVar[Kind]
+    tuning_rate: ClassVar[float]
     published: ClassVar[Mapping[str, str]]
     name: str
     digest: str
@@ -83,6 +85,7 @@ class ImageEncoder(Encoder):
     """An encoder whose network takes pixels ``[batch, height, width, channels]``."""
 
     kind = "images"
+    tuning_rate = 1e-5
     cpu_batch: ClassVar[int]  # For each device. Larger batches fall out of the processor's cache.
     accelerator_batch: ClassVar[int] = 64
 

@@ -36,6 +36,7 @@ class TextEncoder(Encoder):
     """
 
     kind = "text"
+    tuning_rate = 1e-4
 
     def read_settings(self, files: ModelFiles, positions: int) -> None:
         settings = files.json("sentence_bert_config.json", {})

@@ -40,7 +40,7 @@ def _described(key: str, value: Any, loss_name: LossName) -> Any:
         return describe_optimizer(traceable(as_optimizer(value)), np.ones(1, np.float32))
     elif key == "model" and not isinstance(value, dict):
         return _described_model(value)
-    elif key == "transform" and not isinstance(value, Transform | dict):
+    elif key in ("transform", "encoder") and not isinstance(value, Transform | dict):
         return {"name": _code_name(value)}
     return describe(traceable(value), loss_name)
 

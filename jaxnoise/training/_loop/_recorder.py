@@ -114,6 +114,7 @@ class Recorder:
             _transform=spec.rules.transform,
             _devices=spec.request.devices,
             _progress=spec.request.progress,
+            _encoder=spec.train.schema.function,
         )
         _metrics.warn_of_lost_classes(np.asarray(state.tracker.predicted), spec.train)
         result = self._result(run)

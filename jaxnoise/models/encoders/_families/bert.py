@@ -71,8 +71,7 @@ class TrainableBert(nn.Module):
         ):
             raise InputError(
                 f"a network for text takes rows of up to {limit} token numbers, not "
-                f"{tokens.dtype}{list(tokens.shape)}; give it text, with no transform and no "
-                "method that blends inputs, as mixup does"
+                f"{tokens.dtype}{list(tokens.shape)}; give it text, with no transform"
             )
         words = nn.Embed(self.words, self.layers.sizes.width, name="words")(jnp.maximum(tokens, 0))
         positions = jnp.arange(tokens.shape[1])[None]
