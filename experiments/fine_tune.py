@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 
 import jaxnoise
-from jaxnoise import data, methods, models
+from jaxnoise import data, methods, recipes
 
 ROWS = ("frozen", "ce", "dgce", "auto_dgce")
 
@@ -51,13 +51,13 @@ def main(
     out: Path | None,
     **options: Any,
 ) -> None:
+    settings = {"model.max_tokens": max_tokens, "epochs": epochs}
     for name in only:
         if name == "frozen":
             run = jaxnoise.fit(None, train, encoder=model, **options)
         else:
-            network = models.build(model, data.load(train).train.num_classes, max_tokens=max_tokens)
             choice: dict[str, Any] = {"method" if name in methods.names() else "loss": name}
-            run = jaxnoise.fit(network, train, epochs=epochs, **choice, **options)
+            run = recipes.train(train, model=model, settings=settings, **choice, **options)
         found = figures(run, test)
         click.echo(f"{name}: {found['balanced_accuracy']:.1f}% balanced accuracy")
         if out:

@@ -88,7 +88,11 @@ training_options = _combined(
         metavar="NAME|FILE",
         help="A set of settings, such as a paper's. Without one, the defaults fit the data.",
     ),
-    click.option("--model", metavar="NAME", help="A network; see `jaxnoise list`."),
+    click.option(
+        "--model",
+        metavar="NAME",
+        help="A network (see `jaxnoise list`), or an encoder to fine-tune.",
+    ),
     click.option("--loss", metavar="NAME", help="A loss, such as dgce or nce+rce."),
     click.option("--method", metavar="NAME", help="A training method, such as elr."),
     click.option(

@@ -21,6 +21,8 @@ def migrate_config(config: dict[str, Any]) -> dict[str, Any]:
         config["copies_share_folds"] = False
         identity = dict.fromkeys(("source", "test_source", "encoder", "groups", "trusted"))
         config["data"] = identity | config["data"]
+    if "data.backbone" in (asked := config["asked"]):
+        asked.setdefault("data.encoder", asked.pop("data.backbone"))
     return config
 
 

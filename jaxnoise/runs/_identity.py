@@ -74,7 +74,8 @@ def refuse_other_encoder(config: dict[str, Any], schema: Schema) -> None:
     if weights is None and old != new:  # Format 1 has the name alone.
         weights = weights_digest(dataclasses.replace(schema, backbone=old))
     if (weights or old != new) and weights != weights_digest(schema):
-        change = f"encoder was {old or 'none'}, now {new or 'none'}"
+        own = "your own" if "function" in (schema.encoding or {}) else "none"
+        change = f"encoder was {old or own}, now {new or 'none'}"
         raise InputError(
             f"{change if old != new else f'the weights of the encoder {old} have changed'}; "
             f"give the run the encoder that it trained with, or train again in a new folder"

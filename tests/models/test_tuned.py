@@ -92,6 +92,9 @@ def test_an_audit_finds_what_the_frozen_encoder_does_and_predicts_elsewhere(bert
             np.testing.assert_allclose(one.score, frozen.score, atol=1e-6)
         np.save(tmp_path / f"{name}.npy", inputs[:8])
         wanted.append(found.run.logits(inputs[:8]))
+        found.run.export(tmp_path / "model")
+        served = jax.export.deserialize(bytearray((tmp_path / "model").read_bytes()))
+        np.testing.assert_allclose(served.call(found.run.inputs(inputs[:8])), wanted[-1], atol=1e-4)
 
     code = """import jaxnoise, numpy as np
 np.save("logits", [jaxnoise.load_run(n).logits(np.load(f"{n}.npy")) for n in ("text", "images")])"""

@@ -57,6 +57,12 @@ def test_a_file_gives_the_noise_that_settings_follow_and_its_own_value_wins(tmp_
     assert recipes.resolve(recipe=mine)["method"]["unlabelled_weight"] == 7
 
 
+def test_a_file_from_an_earlier_release_may_call_the_encoder_backbone(tmp_path):
+    (tmp_path / "old.toml").write_text('[data]\nbackbone = "resnet50"\nlimit = 9')
+    resolved = recipes.resolve(recipe=tmp_path / "old.toml")
+    assert resolved["data"] == {"encoder": "resnet50", "limit": 9}
+
+
 def test_a_named_method_does_not_inherit_the_recipes_loss():
     assert "loss" not in recipes.resolve(recipe="demo", method="sat")
 

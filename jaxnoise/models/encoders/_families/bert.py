@@ -67,7 +67,7 @@ class TrainableBert(nn.Module):
         if (
             not jnp.issubdtype(tokens.dtype, jnp.integer)
             or tokens.ndim != 2
-            or len(tokens.T) > limit
+            or tokens.shape[1] > limit
         ):
             raise InputError(
                 f"a network for text takes rows of up to {limit} token numbers, not "

@@ -41,7 +41,7 @@ class Dinov2(nn.Module):
 
     @nn.compact
     def __call__(self, images: jax.Array) -> jax.Array:
-        count, grid, patch = len(images), SIDE // self.patch, self.patch
+        count, grid, patch = images.shape[0], SIDE // self.patch, self.patch
         message = f"DINOv2 takes images [batch, height, width, channels], not shape {images.shape}"
         require_shape(images, (None,) * 4, f"{message}; choose another model")
         x = _central_square(colours(images), grid * patch)
