@@ -52,9 +52,8 @@ def mnist_table() -> Table:
         "sym80": lines("mnist", *MNIST_RIVALS, "DGCE", column="sym80"),
         "asym40": lines("mnist", "CE", "NCE+RCE", column="asym40"),
     }
-    for column in ("sym60", "asym40"):
-        plain = cells[column]["CE"]
-        cells[column]["auto_dgce"] = dataclasses.replace(plain, loss=None, method="auto_dgce")
+    for column in cells.values():
+        column["auto_dgce"] = dataclasses.replace(column["CE"], loss=None, method="auto_dgce")
     entries = (Entry(row, name, cell) for name in cells for row, cell in cells[name].items())
     return Table(tuple(entries))
 

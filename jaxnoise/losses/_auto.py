@@ -1,5 +1,6 @@
 """DGCE that sets q from how well the network fits the labels."""
 
+import math
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from jax.typing import ArrayLike
 
 from jaxnoise._errors import InputError
 from jaxnoise._ranges import COUNT, Range, whole
-from jaxnoise.losses._inputs import LossInputs
+from jaxnoise.losses._inputs import LossInputs, totals
 
 # Once learning has levelled off, q is CLEAN_Q + Q_PER_NOISE times the noise.
 CLEAN_Q, Q_PER_NOISE = 0.7, 3.5
@@ -24,6 +25,11 @@ RECENT, EARLIER = 8, 2
 SURENESS_POWER = 4
 # A class is being lost if it is predicted for less than this share of as many examples as bear it.
 NEGLECTED = 1 / 3
+# Noise moves under half of a class's labels, so their new class is still predicted two thirds as
+# often as it is given. A label of a class that falls short of that, and that the network thinks
+# several times likelier than usual, is no mistake but an alternative: another right answer.
+FALLS_SHORT, TIMES_LIKELIER = 2 / 3, 4
+MOST_ALTERNATIVES = 0.02  # q falls while they are a larger share of the labels.
 CLASS_WINDOW, WEIGHT_WINDOW = 30, 500  # In examples: of one class, and of all.
 # No class counts as rarer than this times the average, or one that never occurs could be predicted.
 RAREST = 0.02
@@ -58,6 +64,7 @@ class _Sums(NamedTuple):
     weight: jax.Array
     sure: jax.Array  # The examples, each counted by how sure the network is of it.
     sure_agreed: jax.Array
+    alternatives: jax.Array
 
 
 def auto_dgce_init(num_classes: int, total_steps: int) -> AutoDGCEState:
@@ -130,34 +137,54 @@ def auto_dgce_update(
             f"{' x '.join(map(str, state.labels_seen.shape))}; make it with "
             f"auto_dgce_init({batch.num_classes}, total_steps), and give each device one copy"
         )
-    log_p = jax.nn.log_softmax(batch.logits + state.log_prior)
-    log_p_y = batch.at_label(log_p)
-    given, predicted = state.recent
-    q = state.q * jnp.minimum(predicted / (NEGLECTED * given + TINY), 1)
-    # Plain p_y**q would let the class that the network is surest of take nearly all the weight.
-    # The floor keeps a class that is ruled out from giving 0 * infinity at q = 0.
-    log_ratio = jnp.maximum(log_p_y - log_p.max(-1, keepdims=True), -1 / TINY)
-    weight = jax.lax.stop_gradient(jnp.exp((q if batch.soft else q[batch.labels]) * log_ratio))
-    sums = jax.lax.stop_gradient(_sums_of(batch, log_p, weight))
+    scores = batch.logits + state.log_prior
+    log_p_y = batch.at_label(jax.nn.log_softmax(scores))
+    weight, sums = _weigh(state, batch, *jax.lax.stop_gradient((scores, log_p_y)))
     state = _advance(state, sums if axis_name is None else jax.lax.psum(sums, axis_name))
     # Weights that average 1 keep a high q from starving plain SGD of gradient.
     examples, total_weight = state.weights + TINY
     return batch.finish(-weight * (examples / total_weight) * log_p_y), state
 
 
-def _sums_of(batch: LossInputs, log_p: jax.Array, weight: jax.Array) -> _Sums:
-    top = log_p.max(-1, keepdims=True)
+def _weigh(
+    state: AutoDGCEState, batch: LossInputs, scores: jax.Array, log_p_y: jax.Array
+) -> tuple[jax.Array, _Sums]:
+    """Each label's weight, shaped as ``log_p_y`` is, and what the batch teaches the state."""
+    highest = scores.max(-1, keepdims=True)
+    log_p_max = -jnp.log(jnp.exp(scores - highest).sum(-1, keepdims=True))
+    given, predicted = state.recent
+    predicted_per_label = batch.of_class(predicted / (given + TINY))
+    q = state.q * jnp.minimum(predicted_per_label / NEGLECTED, 1)
+    # Plain p_y**q would let the class that the network is surest of take nearly all the weight.
+    # The floor keeps a class that is ruled out from giving 0 * infinity at q = 0.
+    weight = jnp.exp(q * jnp.maximum(log_p_y - log_p_max, -1 / TINY))
+
     # A bad label, or a step that overflows in half precision, must not spoil the state for good.
-    counted = jnp.isfinite(batch.finish(jnp.broadcast_to(top, batch.labels.shape)))
+    counted = jnp.isfinite(batch.finish(jnp.broadcast_to(log_p_max, batch.labels.shape)))
     counted = (counted if batch.kept is None else counted & batch.kept)[..., None]
-    given = batch.labels if batch.soft else batch.labels == jnp.arange(batch.num_classes)
+    share = jax.lax.stop_gradient(batch.labels) if batch.soft else 1
+
+    def of_labels(values: jax.Array) -> jax.Array:
+        return jnp.where(counted, share * values, 0).astype(jnp.float32)
+
+    classes = jnp.arange(batch.num_classes)
+    first = jnp.where(scores == highest, classes, batch.num_classes).min(-1, keepdims=True)
+    last = jnp.where(scores == highest, classes, -1).max(-1, keepdims=True)
     # A tie predicts nothing, or a head that starts at zero would seem to fit every label.
-    predicted = (log_p == top) & ((log_p == top).sum(-1, keepdims=True) == 1)
-    sure, agreed = jnp.exp(SURENESS_POWER * top), given * predicted
-    figures = jnp.stack([given, predicted, agreed, given * weight, given * sure, agreed * sure])
-    sums = jnp.where(counted, figures, 0).reshape(6, -1, batch.num_classes).sum(1)
-    sums = sums.astype(jnp.float32)
-    return _Sums(*sums[:3], *sums[3:].sum(1))
+    decided = counted & (first == last)
+    agreed = decided & (first == (classes if batch.soft else batch.labels))
+    sure = jnp.exp(SURENESS_POWER * log_p_max)
+    expected = log_p_y > batch.of_class(state.log_prior) + math.log(TIMES_LIKELIER)
+    shortfall = jnp.maximum(1 - predicted_per_label / FALLS_SHORT, 0)
+    return weight, _Sums(
+        given=batch.class_totals(of_labels(jnp.ones_like(weight))),
+        predicted=totals(first, decided.astype(jnp.float32), batch.num_classes),
+        agreed=batch.class_totals(of_labels(agreed)),
+        weight=of_labels(weight).sum(),
+        sure=of_labels(jnp.broadcast_to(sure, weight.shape)).sum(),
+        sure_agreed=of_labels(agreed * sure).sum(),
+        alternatives=of_labels(shortfall * (expected & ~agreed)).sum(),
+    )
 
 
 def _advance(state: AutoDGCEState, sums: _Sums) -> AutoDGCEState:
@@ -181,5 +208,8 @@ def _advance(state: AutoDGCEState, sums: _Sums) -> AutoDGCEState:
     # The rise is never undone: memorising wrong labels would look like learning again.
     rise = jnp.clip(wanted, state.rise, state.rise + fastest)
     rise = jnp.minimum(jnp.maximum(rise, step / state.total_steps), 1)
-    q = rise * (CLEAN_Q + Q_PER_NOISE * (1 - sure_fit))
+    level = CLEAN_Q + Q_PER_NOISE * (1 - sure_fit)
+    # q moves by steps, so it follows the average share of alternatives however small a batch is.
+    room = 1 - sums.alternatives / (MOST_ALTERNATIVES * examples + TINY)
+    q = jnp.clip(state.q + room * fastest * (CLEAN_Q + Q_PER_NOISE), 0, rise * level)
     return AutoDGCEState(q, rise, step, state.total_steps, labels_seen, recent, weights, fits)

@@ -43,6 +43,16 @@ class LossInputs:
         named = jnp.arange(self.num_classes) == self.labels
         return jnp.where(named, per_class, 0).sum(-1, keepdims=True)
 
+    def of_class(self, table: jax.Array) -> jax.Array:
+        """A figure for each class, ``[K]``, looked up to go with what ``at_label`` gives."""
+        return table if self.soft else table.at[self.labels].get(out_sharding=layout(self.labels))
+
+    def class_totals(self, values: jax.Array) -> jax.Array:
+        """``[K]``: the sum for each class of values that are shaped as ``at_label`` shapes them."""
+        if self.soft:
+            return whole(values.sum(range(values.ndim - 1)))
+        return totals(self.labels, values, self.num_classes)
+
     def log_p(self) -> jax.Array:
         return jax.nn.log_softmax(self.logits)
 
@@ -60,6 +70,11 @@ class LossInputs:
             losses = (values * jnp.where(self.labels == self._given, 1, jnp.nan))[..., 0]
         return losses if self.kept is None else jnp.where(self.kept, losses, 0)
 
+
+def totals(classes: jax.Array, values: jax.Array, num_classes: int) -> jax.Array:
+    return jnp.zeros(num_classes, values.dtype).at[classes].add(values)
+def layout(x): return None
+def whole(x): return x
 
 def _check(logits: jax.Array, labels: jax.Array, axis: int) -> None:
     if not -logits.ndim <= axis < logits.ndim:
