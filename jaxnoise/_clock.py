@@ -15,6 +15,7 @@ class Clock(NamedTuple):
     epoch: ArrayLike  # Whole epochs done, from 0.
     epochs: ArrayLike  # The length given to schedules that have none of their own.
     step: ArrayLike  # For optax schedules.
+    progress: ArrayLike = 0.0  # The share of this epoch that is done.
 
 
 class Scheduled:

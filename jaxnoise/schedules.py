@@ -1,7 +1,8 @@
 """Settings that change once per epoch, such as DGCE's ``q`` or a learning rate.
 
 A schedule is a function of the step, as in optax, and a pytree, so its end points can change
-without recompiling. Leave out ``epochs`` and ``fit`` stretches it over the run.
+without recompiling. Leave out ``epochs`` and ``fit`` stretches it over the run. One that
+is a single epoch long moves within that epoch.
 """
 
 import dataclasses
@@ -19,6 +20,8 @@ from jaxnoise._pytree import pytree
 from jaxnoise._ranges import ANY, COUNT, POSITIVE, Range, real, whole
 
 __all__ = ["Schedule", "cosine", "exponential", "linear", "piecewise"]
+
+TICKS_OF_ONE_EPOCH = 10_000
 
 
 @pytree
@@ -39,14 +42,19 @@ class Schedule(Scheduled):
             self._count("epochs")
         self._count("steps_per_epoch")
 
-    def __call__(self, step: ArrayLike) -> jax.Array:
-        """The value during the epoch that ``step`` (from 0) falls in."""
-        return self._value(self._epoch(step), self._length())
+    def __call__(self, count: ArrayLike) -> jax.Array:
+        """The value during the epoch that step number ``count`` (from 0) falls in."""
+        steps = jnp.maximum(jnp.asarray(count), 0)
+        epoch, within = jnp.divmod(steps, self.steps_per_epoch)
+        return self._at(Clock(epoch, self._length(), steps, within / self.steps_per_epoch))
 
     def _at(self, clock: Clock) -> jax.Array:
         """The value at the trainer's clock."""
         epochs = clock.epochs if self.epochs is None else self.epochs
-        return self._value(jnp.asarray(clock.epoch), epochs)
+        # A value that changed only between epochs would never leave its start in a run of one.
+        ticks = jnp.where(epochs == 1, TICKS_OF_ONE_EPOCH, 1)
+        within = jnp.floor(ticks * clock.progress).astype(int)
+        return self._value(ticks * clock.epoch + jnp.minimum(within, ticks - 1), ticks * epochs)
 
     def _value(self, epoch: jax.Array, epochs: ArrayLike) -> jax.Array:
         raise NotImplementedError
@@ -54,9 +62,6 @@ class Schedule(Scheduled):
     def _extremes(self) -> Sequence[ArrayLike]:
         """Values that bound all the others, for range checks."""
         raise NotImplementedError
-
-    def _epoch(self, step: ArrayLike) -> jax.Array:
-        return jnp.maximum(jnp.asarray(step) // self.steps_per_epoch, 0)
 
     def _length(self) -> int:
         if self.epochs is None:
@@ -131,10 +136,11 @@ class Exponential(Schedule):
         self._real("rate", POSITIVE)
         self._count("every")
 
-    def __call__(self, step: ArrayLike) -> jax.Array:
-        return self._value(self._epoch(step), 0)
+    def _length(self) -> int:
+        return 0  # It needs none.
 
-    def _value(self, epoch: jax.Array, epochs: ArrayLike) -> jax.Array:
+    def _at(self, clock: Clock) -> jax.Array:
+        epoch = jnp.asarray(clock.epoch)
         if self.epochs is not None:
             epoch = jnp.minimum(epoch, self.epochs)
         return jnp.power(self.rate, (epoch // self.every).astype(float)) * self.start

@@ -9,13 +9,14 @@ from jaxnoise.losses._asymmetric import ael, agce, amse, aul, jal_ce, jal_fl
 from jaxnoise.losses._auto import auto_dgce_init, auto_dgce_update
 from jaxnoise.losses._basic import ce, fl, gce, js, mae, poly1, rce, sce, tce, truncated_gce
 from jaxnoise.losses._bind import bind
-from jaxnoise.losses._combine import logit_clip, normalize, weighted_sum
+from jaxnoise.losses._combine import binary, chunked, logit_clip, normalize, weighted_sum
 from jaxnoise.losses._loss import Loss
 from jaxnoise.losses._negative import anl_ce, anl_entropy_reg, anl_fl, nlnl, nnce, nnfl
 from jaxnoise.losses._normalized import nce, nfl, ngce, nmae, nrce
 from jaxnoise.losses._sharpened import ce_lc, ce_sr, dal, eps_ce_mae, eps_fl_mae
 from jaxnoise.losses._table import names
 from jaxnoise.losses._tempered import btl
+from jaxnoise.losses._vocabulary import gce_from_ce
 
 __all__ = [
     "Loss",
@@ -28,16 +29,19 @@ __all__ = [
     "aul",
     "auto_dgce_init",
     "auto_dgce_update",
+    "binary",
     "bind",
     "btl",
     "ce",
     "ce_lc",
     "ce_sr",
+    "chunked",
     "dal",
     "eps_ce_mae",
     "eps_fl_mae",
     "fl",
     "gce",
+    "gce_from_ce",
     "jal_ce",
     "jal_fl",
     "js",

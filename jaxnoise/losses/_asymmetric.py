@@ -4,10 +4,11 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxnoise.losses._inputs import LossInputs
+from jaxnoise.losses._inputs import LossInputs, takes_numbers
 from jaxnoise.losses._normalized import nce, nfl
 
 
+@takes_numbers
 def agce(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -43,6 +44,7 @@ def agce(
     return examples.finish((jnp.power(a + 1.0, q) - jnp.power(p_y + a, q)) / q)
 
 
+@takes_numbers
 def aul(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -78,6 +80,7 @@ def aul(
     return examples.finish((jnp.power(a - p_y, q) - jnp.power(a - 1.0, q)) / q)
 
 
+@takes_numbers
 def ael(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -110,6 +113,7 @@ def ael(
     return examples.finish(jnp.exp(-jnp.exp(examples.log_p_y()) / a))
 
 
+@takes_numbers
 def amse(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -145,6 +149,7 @@ def amse(
     return examples.finish((others + jnp.square(p_y - a)) / examples.num_classes)
 
 
+@takes_numbers
 def jal_ce(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -183,6 +188,7 @@ def jal_ce(
     return active * alpha + amse(logits, labels, a=a, axis=axis, where=where) * beta
 
 
+@takes_numbers
 def jal_fl(
     logits: ArrayLike,
     labels: ArrayLike,

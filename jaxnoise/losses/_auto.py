@@ -1,5 +1,6 @@
 """DGCE that sets q from how well the network fits the labels."""
 
+import functools
 import math
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -10,7 +11,9 @@ from jax.typing import ArrayLike
 
 from jaxnoise._errors import InputError
 from jaxnoise._ranges import COUNT, Range, whole
-from jaxnoise.losses._inputs import LossInputs, totals
+from jaxnoise.losses._inputs import LossInputs
+from jaxnoise.losses._meshes import on_any_mesh
+from jaxnoise.losses._softmax import sole_likeliest, top_and_log_sum
 
 # Once learning has levelled off, q is CLEAN_Q + Q_PER_NOISE times the noise.
 CLEAN_Q, Q_PER_NOISE = 0.7, 3.5
@@ -64,7 +67,7 @@ class _Sums(NamedTuple):
     weight: jax.Array
     sure: jax.Array  # The examples, each counted by how sure the network is of it.
     sure_agreed: jax.Array
-    alternatives: jax.Array
+    alternatives: jax.Array  # Labels that seem to be another right answer.
 
 
 def auto_dgce_init(num_classes: int, total_steps: int) -> AutoDGCEState:
@@ -107,8 +110,9 @@ def auto_dgce_update(
     its label over that of the likeliest class. q rises from 0: slowly while the network is still
     getting better at predicting the labels, and then quickly. It ends the higher, the more labels
     the network confidently disagrees with. A class that is hardly ever predicted gets a lower q, so
-    that it is not lost. The trained model treats all classes as equally likely; add
-    ``state.log_prior`` to its logits to make them as common as in training.
+    that it is not lost. Where inputs have several right answers, as a next word does, q stays near
+    0. The trained model treats all classes as equally likely; add ``state.log_prior`` to its logits
+    to make them as common as in training.
 
     Args:
         state: From ``auto_dgce_init`` or from the last call. Call once for each training batch.
@@ -130,6 +134,17 @@ def auto_dgce_update(
         >>> print(grads[0], state.step)
         [-0.25  0.25] 1
     """
+    arrays = jnp.asarray(logits), jnp.asarray(labels), None if where is None else jnp.asarray(where)
+    return on_any_mesh(functools.partial(_update, axis_name), *arrays, state)
+
+
+def _update(
+    axis_name: Hashable | None,
+    logits: jax.Array,
+    labels: jax.Array,
+    where: jax.Array | None,
+    state: AutoDGCEState,
+) -> tuple[jax.Array, AutoDGCEState]:
     batch = LossInputs(logits, labels, -1, where)
     if state.labels_seen.shape != (batch.num_classes,):
         raise InputError(
@@ -138,7 +153,7 @@ def auto_dgce_update(
             f"auto_dgce_init({batch.num_classes}, total_steps), and give each device one copy"
         )
     scores = batch.logits + state.log_prior
-    log_p_y = batch.at_label(jax.nn.log_softmax(scores))
+    log_p_y = batch.log_p_y(state.log_prior)
     weight, sums = _weigh(state, batch, *jax.lax.stop_gradient((scores, log_p_y)))
     state = _advance(state, sums if axis_name is None else jax.lax.psum(sums, axis_name))
     # Weights that average 1 keep a high q from starving plain SGD of gradient.
@@ -150,8 +165,7 @@ def _weigh(
     state: AutoDGCEState, batch: LossInputs, scores: jax.Array, log_p_y: jax.Array
 ) -> tuple[jax.Array, _Sums]:
     """Each label's weight, shaped as ``log_p_y`` is, and what the batch teaches the state."""
-    highest = scores.max(-1, keepdims=True)
-    log_p_max = -jnp.log(jnp.exp(scores - highest).sum(-1, keepdims=True))
+    log_p_max = -top_and_log_sum(scores)[1]
     given, predicted = state.recent
     predicted_per_label = batch.of_class(predicted / (given + TINY))
     q = state.q * jnp.minimum(predicted_per_label / NEGLECTED, 1)
@@ -167,18 +181,16 @@ def _weigh(
     def of_labels(values: jax.Array) -> jax.Array:
         return jnp.where(counted, share * values, 0).astype(jnp.float32)
 
-    classes = jnp.arange(batch.num_classes)
-    first = jnp.where(scores == highest, classes, batch.num_classes).min(-1, keepdims=True)
-    last = jnp.where(scores == highest, classes, -1).max(-1, keepdims=True)
     # A tie predicts nothing, or a head that starts at zero would seem to fit every label.
-    decided = counted & (first == last)
-    agreed = decided & (first == (classes if batch.soft else batch.labels))
+    likeliest = sole_likeliest(scores)
+    decided = (counted & (likeliest >= 0)).astype(jnp.float32)
+    agreed = likeliest == (jnp.arange(batch.num_classes) if batch.soft else batch.labels)
     sure = jnp.exp(SURENESS_POWER * log_p_max)
     expected = log_p_y > batch.of_class(state.log_prior) + math.log(TIMES_LIKELIER)
     shortfall = jnp.maximum(1 - predicted_per_label / FALLS_SHORT, 0)
     return weight, _Sums(
         given=batch.class_totals(of_labels(jnp.ones_like(weight))),
-        predicted=totals(first, decided.astype(jnp.float32), batch.num_classes),
+        predicted=jnp.zeros(batch.num_classes, jnp.float32).at[likeliest].add(decided),
         agreed=batch.class_totals(of_labels(agreed)),
         weight=of_labels(weight).sum(),
         sure=of_labels(jnp.broadcast_to(sure, weight.shape)).sum(),

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxnoise.losses._inputs import LossInputs
+from jaxnoise.losses._inputs import LossInputs, takes_numbers
 from jaxnoise.losses._math import box_cox, complement, focal
 
 # The published code clamps the one-hot label at 1e-4, whatever its paper says.
@@ -70,6 +70,7 @@ def mae(
     return examples.finish(complement(examples.log_p_y()))
 
 
+@takes_numbers
 def fl(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -104,6 +105,7 @@ def fl(
     return examples.finish(focal(examples.log_p_y(), gamma))
 
 
+@takes_numbers
 def gce(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -139,6 +141,7 @@ def gce(
     return examples.finish(-box_cox(examples.log_p_y(), q))
 
 
+@takes_numbers
 def truncated_gce(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -151,13 +154,13 @@ def truncated_gce(
     """Generalized cross entropy at ``max(p_y, k)``.
 
     An untrained network has ``p_y`` near ``1 / K`` and learns nothing while that is below
-    ``k``: start from a trained one, or put ``k`` on a rising schedule.
+    ``k``. So ``fit`` holds ``k`` at 0 for the first third of a run; do likewise in your own loop.
 
     Args:
         logits: Class scores, ``[..., K]``.
         labels: Integers ``[...]``, or probabilities ``[..., K]`` to average the loss over.
         q: At least 0, as in ``gce``.
-        k: Between 0 and 1; examples with ``p_y`` below it give no gradient.
+        k: From 0 to below 1; examples with ``p_y`` below it give no gradient.
         axis: The class axis.
         where: Examples to keep, ``[...]``; the rest give 0.
 
@@ -176,6 +179,7 @@ def truncated_gce(
     return examples.finish(-box_cox(jnp.maximum(examples.log_p_y(), jnp.log(k)), q))
 
 
+@takes_numbers
 def rce(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -208,6 +212,7 @@ def rce(
     return examples.finish(-complement(examples.log_p_y()) * log_zero)
 
 
+@takes_numbers
 def sce(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -245,6 +250,7 @@ def sce(
     return examples.finish(-log_p_y * alpha - complement(log_p_y) * beta * log_zero)
 
 
+@takes_numbers
 def poly1(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -278,6 +284,7 @@ def poly1(
     return examples.finish(complement(log_p_y) * epsilon - log_p_y)
 
 
+@takes_numbers
 def tce(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -315,6 +322,7 @@ def tce(
     return examples.finish(series)
 
 
+@takes_numbers
 def js(
     logits: ArrayLike,
     labels: ArrayLike,

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, TypeVar, overload
 
 import jax
 
@@ -20,12 +20,17 @@ from jaxnoise.losses._wrappers import WRAPPERS
 from jaxnoise.schedules import Cosine, Schedule
 
 LossLike = str | Callable[..., jax.Array] | Loss
+Bound = TypeVar("Bound", bound=Loss)
 Parameters = dict[str, inspect.Parameter]
 
 _PAPER_SPELLING = {"A": "log_zero", "t": "order"}
 _TIMING = ("epochs", "steps_per_epoch", "epoch")
 
 
+@overload
+def bind(loss: Bound, /, *, name: str | None = None, **settings: Any) -> Bound: ...
+@overload
+def bind(loss: LossLike, /, *, name: str | None = None, **settings: Any) -> Loss: ...
 def bind(loss: LossLike, /, *, name: str | None = None, **settings: Any) -> Loss:
     """Give a loss its settings, and check them.
 
@@ -81,7 +86,8 @@ def bind(loss: LossLike, /, *, name: str | None = None, **settings: Any) -> Loss
     elif function in WRAPPERS:
         kind = wrapper_name(function, traced)
     program = Program(kind, function, tuple(sorted(fixed.items())), takes_key, built_in)
-    return Loss(_name(name, kind, loss), program, _stopped(traced, timing))
+    made = type(loss) if isinstance(loss, Loss) else Loss
+    return made(_name(name, kind, loss), program, _stopped(traced, timing))
 
 
 def _starting_point(loss: LossLike) -> tuple[str, Callable[..., jax.Array], dict[str, Any]]:

@@ -1,7 +1,7 @@
 """A loss function together with its settings."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -120,6 +120,13 @@ class Loss:
         if self._program.function is nlnl and "class_counts" not in self._traced:
             filled["class_counts"] = jnp.asarray(class_counts, float)
         return dataclasses.replace(self, _traced=self._traced | filled) if filled else self
+
+    def _parts(self) -> Iterator["Loss"]:
+        """This loss, and all that it is made of."""
+        yield self
+        for inner in self._traced.values():
+            if isinstance(inner, Loss):
+                yield from inner._parts()
 
     def __repr__(self) -> str:
         settings = "".join(f", {name}={value!r}" for name, value in self.settings.items())

@@ -43,6 +43,8 @@ def function_name(function: Callable[..., Any], parts: Parts | None = None) -> s
 
 
 def _describe(value: Any, parts: Parts, seen: set[int]) -> Iterator[str]:
+    if isinstance(value, types.FunctionType):
+        value = getattr(value, "unchecked", value)  # Checks do not change what a loss computes.
     if isinstance(value, _CONSTANTS):
         yield repr(value)
     elif isinstance(value, np.ndarray | jax.Array) and not isinstance(value, jax.core.Tracer):

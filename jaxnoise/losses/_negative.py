@@ -7,11 +7,12 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxnoise._errors import InputError
-from jaxnoise.losses._inputs import LossInputs
+from jaxnoise.losses._inputs import LossInputs, takes_numbers
 from jaxnoise.losses._math import complement, focal
 from jaxnoise.losses._normalized import nce, nfl, share
 
 
+@takes_numbers
 def nlnl(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -33,7 +34,7 @@ def nlnl(
         labels: Integers ``[...]``, or probabilities ``[..., K]`` to average the loss over.
         key: Draws the negative labels; use a new one at each step.
         N: Negative labels per example, drawn with replacement; not traced.
-        class_counts: LossInputs of each given label, ``[K]``, for the weights ``w = max(counts) /
+        class_counts: Examples of each given label, ``[K]``, for the weights ``w = max(counts) /
             counts``. None weighs all classes alike; ``fit`` fills it in.
         negatives: Integers ``[..., N]`` to use instead of drawing them.
         floor: Between 0 and 1; the least value of ``1 - p_n``.
@@ -81,6 +82,7 @@ def nlnl(
     return examples.finish(examples.at_label(weights) * terms.sum(-1))
 
 
+@takes_numbers
 def nnce(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -117,6 +119,7 @@ def nnce(
     return examples.finish(1 - share(examples, jnp.maximum(examples.log_p(), lowest) - lowest, 0))
 
 
+@takes_numbers
 def nnfl(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -154,6 +157,7 @@ def nnfl(
     return examples.finish(1 - share(examples, below, 0))
 
 
+@takes_numbers
 def anl_ce(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -193,6 +197,7 @@ def anl_ce(
     return active * alpha + negative * beta
 
 
+@takes_numbers
 def anl_fl(
     logits: ArrayLike,
     labels: ArrayLike,

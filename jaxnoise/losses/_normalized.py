@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxnoise.losses._inputs import LossInputs
+from jaxnoise.losses._inputs import LossInputs, takes_numbers
 from jaxnoise.losses._math import box_cox, complement, focal
 
 
@@ -80,6 +80,7 @@ def nmae(
     return examples.finish(complement(examples.log_p_y()) / (examples.num_classes - 1))
 
 
+@takes_numbers
 def nrce(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -112,6 +113,7 @@ def nrce(
     return nmae(logits, labels, axis=axis, where=where) * scale
 
 
+@takes_numbers
 def nfl(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -145,6 +147,7 @@ def nfl(
     return examples.finish(share(examples, focal(examples.log_p(), gamma)))
 
 
+@takes_numbers
 def ngce(
     logits: ArrayLike,
     labels: ArrayLike,

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxnoise._errors import InputError
-from jaxnoise.losses._inputs import LossInputs
+from jaxnoise.losses._inputs import LossInputs, takes_numbers
 from jaxnoise.losses._math import box_cox, complement, focal, rescaled
 
 
@@ -26,6 +26,7 @@ def _log_epsilon_softmax(examples: LossInputs, m: ArrayLike, floor: ArrayLike) -
     return jnp.maximum(log_v, jnp.log(floor))
 
 
+@takes_numbers
 def dal(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -76,6 +77,7 @@ def dal(
     return examples.finish(weight * doubt - box_cox(examples.at_label(log_p), q))
 
 
+@takes_numbers
 def ce_sr(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -125,6 +127,7 @@ def ce_sr(
     return examples.finish(penalty * weight - examples.at_label(log_s))
 
 
+@takes_numbers
 def ce_lc(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -158,6 +161,7 @@ def ce_lc(
     return examples.finish(-examples.at_label(log_p))
 
 
+@takes_numbers
 def eps_ce_mae(
     logits: ArrayLike,
     labels: ArrayLike,
@@ -199,6 +203,7 @@ def eps_ce_mae(
     return examples.finish(-log_v * alpha + 2 * complement(examples.log_p_y()) * beta)
 
 
+@takes_numbers
 def eps_fl_mae(
     logits: ArrayLike,
     labels: ArrayLike,

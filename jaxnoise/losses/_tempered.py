@@ -7,10 +7,11 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxnoise._errors import InputError
-from jaxnoise.losses._inputs import LossInputs
+from jaxnoise.losses._inputs import LossInputs, takes_numbers
 from jaxnoise.losses._math import TINY, box_cox
 
 
+@takes_numbers
 def btl(
     logits: ArrayLike,
     labels: ArrayLike,

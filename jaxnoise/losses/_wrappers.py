@@ -4,10 +4,12 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from jaxnoise.losses._binary import binary
 from jaxnoise.losses._inputs import LossInputs
 from jaxnoise.losses._loss import Loss, for_each_class
 from jaxnoise.losses._normalized import share
 from jaxnoise.losses._sharpened import clip_logits
+from jaxnoise.losses._vocabulary import chunked
 
 
 def normalize(
@@ -60,4 +62,4 @@ def logit_clip(
     return loss(jnp.moveaxis(clipped, -1, axis), labels, key=key, axis=axis, where=where)
 
 
-WRAPPERS = (normalize, weighted_sum, logit_clip)
+WRAPPERS = (normalize, weighted_sum, logit_clip, binary, chunked)
