@@ -103,3 +103,10 @@ def test_optax_takes_it_as_a_learning_rate():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(InputError, match=message):
         mistake()
+
+
+def test_a_schedule_of_one_epoch_moves_within_it():
+    q = cosine(0.6, 1.5, epochs=1, steps_per_epoch=100)
+    assert_close([q(count=step) for step in (0, 50, 100, 900)], [0.6, 1.05, 1.5, 1.5])
+    assert_close(cosine(0.6, 1.5)._at(Clock(0, 1, 0, progress=0.5)), 1.05)
+    assert_close(cosine(0.6, 1.5)._at(Clock(0, 2, 0, progress=0.5)), 0.6)

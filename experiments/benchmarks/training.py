@@ -14,6 +14,7 @@ import numpy as np
 import jaxnoise
 from experiments.benchmarks.baseline import BATCH_SIZE, VARIANTS, Baseline, one_on_each_core
 from experiments.benchmarks.memory import peak_bytes
+from experiments.benchmarks.vocabulary import vocabulary
 from jaxnoise import data, methods, models, schedules
 from jaxnoise.methods import Method
 
@@ -192,7 +193,7 @@ def sweeps(repeats: int) -> dict[str, Any]:
     return figures | {"equal_to_members_alone": all(map(np.array_equal, *weights))}
 
 
-OTHERS = {"losses": losses, "sizes": sizes, "sweeps": sweeps}
+OTHERS = {"losses": losses, "sizes": sizes, "sweeps": sweeps, "vocabulary": vocabulary}
 
 
 def machine() -> dict[str, Any]:

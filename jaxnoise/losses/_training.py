@@ -1,6 +1,7 @@
 """A loss as the trainers use it."""
 
 import dataclasses
+from typing import Any
 
 from jaxnoise import schedules
 from jaxnoise._clock import is_scheduled
@@ -15,6 +16,11 @@ UNTRUNCATED_SHARE = 1 / 3  # Of the run.
 
 def is_binary(loss: Loss) -> bool:
     return any(part._program.function is binary for part in loss._parts())
+
+
+def q_of(loss: Loss) -> Any:
+    """The q to log: the loss's own, or that of the first loss inside it. None if there is none."""
+    return next((part._traced["q"] for part in loss._parts() if "q" in part._traced), None)
 
 
 def require_logits(loss: Loss) -> None:

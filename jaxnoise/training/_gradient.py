@@ -19,10 +19,10 @@ class _Network:
         self.model, self.key = model, key
         self.params, self.stats = weights
 
-    def __call__(self, inputs: jax.Array, *, train: bool) -> jax.Array:
+    def __call__(self, inputs: Any, *, train: bool) -> jax.Array:
         self.key, key = jax.random.split(self.key)
         logits, self.stats = self.model.apply(
-            self.params, self.stats, split_rows(inputs), train=train, key=key
+            self.params, self.stats, jax.tree.map(split_rows, inputs), train=train, key=key
         )
         # With whole logits on each device, ranking and table updates need no more traffic.
         return replicated(logits.astype(jnp.float32))

@@ -9,10 +9,10 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxnoise import losses
-from jaxnoise._clock import is_scheduled, traceable
+from jaxnoise._clock import StepSchedule, is_scheduled, traceable
 from jaxnoise._errors import InputError
 from jaxnoise._shapes import require_shape
-from jaxnoise.losses._internal import LossLike
+from jaxnoise.losses._internal import LossLike, is_binary, per_logit, q_of, require_logits
 from jaxnoise.models._internal import ModelLike, as_model
 from jaxnoise.runs._internal import Learner, Weights
 from jaxnoise.training._gradient import descend
@@ -32,23 +32,34 @@ class PmapState(NamedTuple):
     loss: Any  # Its hyper-parameters are data, so that q is traced.
 
 
-def _at_step(tree: Any, step: Any) -> Any:
-    return jax.tree.map(
-        lambda node: node(step) if is_scheduled(node) else node, tree, is_leaf=is_scheduled
-    )
+def _at_step(tree: Any, step: Any, updates: Any) -> Any:
+    """Our schedules count batches, as an epoch does. Optax's count updates, which may be fewer."""
+
+    def read(node: Any) -> Any:
+        if not is_scheduled(node):
+            return node
+        return node(updates if isinstance(node, StepSchedule) else step)
+
+    return jax.tree.map(read, tree, is_leaf=is_scheduled)
+
+
+def _predicted_as_labelled(logits: jax.Array, labels: jax.Array, binary: bool) -> jax.Array:
+    if binary:
+        return (logits > 0) == (per_logit(labels, logits) > 0.5)
+    return logits.argmax(-1) == (labels.argmax(-1) if labels.ndim == logits.ndim else labels)
 
 
 def _mean(values: jax.Array, where: jax.Array | None) -> jax.Array:
     """Averaged over the devices, this is the mean of all that they keep, however unevenly."""
     if where is None:
         return values.mean()
-    kept = jnp.broadcast_to(where.astype(bool), values.shape)
+    kept = jnp.broadcast_to(per_logit(where, values).astype(bool), values.shape)
     count = jnp.maximum(jax.lax.psum(kept.sum(), _AXIS), 1)
     return values.sum(where=kept) * jax.lax.axis_size(_AXIS) / count
 
 
-def _check_padding(labels: Any, where: Any) -> None:
-    soft = jnp.issubdtype(labels.dtype, jnp.floating)
+def _check_padding(labels: Any, where: Any, binary: bool) -> None:
+    soft = jnp.issubdtype(labels.dtype, jnp.floating) and not binary
     shape = labels.shape[:-1] if soft else labels.shape
     if where is not None:
         require_shape(
@@ -72,11 +83,10 @@ def pmap_trainer(
 
     Args:
         model: A built-in network, or a linen or nnx module.
-        loss: Anything that ``losses.bind`` takes. Its schedules need ``epochs`` and
-            ``steps_per_epoch``, since only you know the run's length.
-        optimizer: An optax optimizer or a ``jaxnoise.Optimizer``. With ``optax.MultiSteps``
-            the loss's schedules count updates, as the learning rate's does, so their
-            ``steps_per_epoch`` is the number of updates in an epoch.
+        loss: Anything that ``losses.bind`` takes, a ``losses.binary`` one included. Its schedules
+            need ``epochs`` and ``steps_per_epoch``, since only you know the run's length.
+        optimizer: An optax optimizer or a ``jaxnoise.Optimizer``. Under ``optax.MultiSteps``
+            jaxnoise's schedules count calls of ``step``, and optax's count updates.
         devices: All by default.
 
     Returns:
@@ -85,6 +95,7 @@ def pmap_trainer(
         ``step(state, inputs, labels, *, where=None, return_logits=False)``, which takes
         ``[devices, batch, ...]`` arrays, consumes the state, and gives the next one and metrics:
         ``loss``, ``accuracy`` and, if the loss has one, ``q``, each the same on every device.
+        The inputs may be a dict or any other pytree of arrays, which the model gets whole.
         ``where`` marks the examples or tokens that count, and the means are over those of all
         devices. ``return_logits`` adds each device's own ``logits`` to the metrics.
 
@@ -99,14 +110,16 @@ def pmap_trainer(
         [1]
     """
     bound = traceable(losses.bind(loss))
+    require_logits(bound)
+    binary = is_binary(bound)
     rule = traceable(as_optimizer(optimizer))
     synchronised = as_model(model, axis_name=_AXIS)
     local = [d for d in devices or jax.devices() if d.process_index == jax.process_index()]
 
     def init(key: jax.Array, inputs: Any) -> PmapState:
-        _at_step(bound, 0)  # A schedule without a length says so here, not inside pmap.
+        _at_step(bound, 0, 0)  # A schedule without a length says so here, not inside pmap.
         params, stats = as_model(model).init(key, inputs)
-        opt_state = to_optax(_at_step(rule, 0)).init(params)
+        opt_state = to_optax(_at_step(rule, 0, 0)).init(params)
         key_data = jax.random.bits(jax.random.fold_in(key, 1), (2,), jnp.uint32)
         state = PmapState(jnp.int32(0), params, stats, opt_state, key_data, bound)
         copies = jax.tree.map(lambda leaf: np.stack([np.asarray(leaf)] * len(local)), state)
@@ -114,28 +127,29 @@ def pmap_trainer(
         return jax.device_put(copies, NamedSharding(mesh, PartitionSpec(_AXIS)))
 
     def device_step(
-        state: PmapState, inputs: jax.Array, labels: jax.Array, where: Any, return_logits: bool
+        state: PmapState, inputs: Any, labels: jax.Array, where: Any, return_logits: bool
     ) -> tuple[PmapState, dict[str, jax.Array]]:
         key = jax.random.wrap_key_data(state.key_data, impl="threefry2x32")
         key = jax.random.fold_in(jax.random.fold_in(key, state.step), jax.lax.axis_index(_AXIS))
         loss_key, model_key = jax.random.split(key)
         updates = updates_done(state.opt_state, state.step)
-        current = _at_step(state.loss, updates)
+        current = _at_step(state.loss, state.step, updates)
 
         def objective(networks: Any) -> tuple[jax.Array, jax.Array]:
             logits = networks[0](inputs, train=True)
             return _mean(current(logits, labels, key=loss_key, where=where), where), logits
 
         learner = Learner(Weights(state.params, state.stats), state.opt_state)
-        update = to_optax(_at_step(rule, updates))
+        update = to_optax(_at_step(rule, state.step, updates))
         (learner,), value, logits = descend(
             synchronised, update, (learner,), (), objective, model_key, _AXIS
         )
-        hard = labels.argmax(-1) if labels.ndim == logits.ndim else labels
-        accuracy = jax.lax.pmean(_mean(logits.argmax(-1) == hard, where), _AXIS)
+        accuracy = jax.lax.pmean(
+            _mean(_predicted_as_labelled(logits, labels, binary), where), _AXIS
+        )
         metrics = {"loss": value, "accuracy": accuracy}
-        if "q" in current.settings:
-            metrics["q"] = current.settings["q"]
+        if (q := q_of(current)) is not None:
+            metrics["q"] = q
         if return_logits:
             metrics["logits"] = logits
         params, stats = learner.weights
@@ -155,13 +169,14 @@ def pmap_trainer(
         where: Any = None,
         return_logits: bool = False,
     ) -> tuple[PmapState, dict[str, jax.Array]]:
-        message = (
-            f"inputs and labels must both be [{len(local)} devices, batch, ...], "
-            f"not {list(np.shape(inputs))} and {list(np.shape(labels))}"
-        )
-        require_shape(inputs, (len(local), None, ...), message)
-        require_shape(labels, (*np.shape(inputs)[:2], ...), message)
-        _check_padding(labels, where)
+        for array in jax.tree.leaves(inputs):
+            message = (
+                f"inputs and labels must both be [{len(local)} devices, batch, ...], "
+                f"not {list(np.shape(array))} and {list(np.shape(labels))}"
+            )
+            require_shape(array, (len(local), None, ...), message)
+            require_shape(labels, (*np.shape(array)[:2], ...), message)
+        _check_padding(labels, where, binary)
         return mapped(state, inputs, labels, where, return_logits)
 
     return init, step

@@ -23,6 +23,12 @@ def use_all_cores() -> None:
         jax.config.update("jax_num_cpu_devices", count)
 
 
+def share_the_gpu() -> None:
+    """Take memory as it is needed. JAX would take 75% at once, and starve a second command."""
+    if not {"XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION"} & set(os.environ):
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
 def cache_compilations() -> None:
     if jax.config.values["jax_compilation_cache_dir"] is None:
         folder = platformdirs.user_cache_path("jaxnoise") / "compiled"

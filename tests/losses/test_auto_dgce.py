@@ -205,6 +205,47 @@ def test_pmap_and_shard_map_give_what_one_device_gives(trained):
     assert_same(jax.jit(sharded)(trained, LOGITS, LABELS), (values, state))
 
 
+def next_words(chances, steps=400, words=128):
+    """A table of logits learns which words follow each of 16 others; then how it scores them."""
+    rng = np.random.default_rng(3)
+    follows = np.stack([rng.choice(words, len(chances), replace=False) for _ in range(16)])
+    seen = rng.integers(16, size=(steps, B))
+    following = follows[seen, rng.choice(len(chances), seen.shape, p=chances)]
+
+    def step(carry, batch):
+        def objective(table):
+            values, state = losses.auto_dgce_update(carry[1], table[batch[0]], batch[1])
+            return values.mean(), state
+
+        slope, state = jax.grad(objective, has_aux=True)(carry[0])
+        return (carry[0] - 4 * slope, state), None
+
+    start = jnp.zeros((16, words)), losses.auto_dgce_init(words, steps)
+    table, state = jax.lax.scan(step, start, (seen, following))[0]
+    return np.take_along_axis(softmax(table + state.log_prior, -1), follows, 1), state
+
+
+@pytest.mark.parametrize("chances", [[0.7, 0.3], [0.4, 0.3, 0.2, 0.1]])
+def test_several_right_answers_keep_their_true_chances(chances):
+    found, state = next_words(chances)
+    np.testing.assert_allclose(found.mean(0), chances, atol=0.04)
+    assert state.q < 0.1
+
+
+def test_a_class_that_is_mistaken_for_another_is_still_noise_among_many_classes():
+    classes, rng = 40, np.random.default_rng(4)
+    truth = rng.integers(classes, size=(STEPS, B))
+    labels = truth + ((truth % 2 == 0) & (rng.random(truth.shape) < 0.3))
+    hot = np.eye(classes)
+    learnt = np.where(truth[..., None] % 2, hot[truth], 0.7 * hot[truth] + 0.3 * hot[truth | 1])
+
+    def step(state, batch):
+        return losses.auto_dgce_update(state, batch[0] - state.log_prior, batch[1])[1], None
+
+    start = losses.auto_dgce_init(classes, STEPS)
+    assert jax.lax.scan(step, start, (np.log(learnt + 1e-4), labels))[0].q > 0.85
+
+
 def test_fit_tells_it_the_length_of_the_run_and_it_keeps_every_digit_at_70_percent_noise():
     run = fit(None, "digits", method="auto_dgce", noise="symmetric:0.7", seed=0, progress=False)
     test = data.load("digits").test

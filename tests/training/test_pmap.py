@@ -47,3 +47,46 @@ def test_with_accumulation_q_counts_updates_as_the_learning_rate_does():
         state, metrics = step(state, X, Y, where=Y >= 0)
         q.append(float(metrics["q"][0]))
     assert q == [0.5, 0.5, 0.75, 0.75, 1.0]
+
+
+def test_with_accumulation_our_schedules_still_end_with_the_last_batch():
+    loss = jaxnoise.losses.bind("dgce", epochs=4, steps_per_epoch=2)
+    optimizer = optax.MultiSteps(optax.sgd(0.1), 4)
+    init, step = jaxnoise.pmap_trainer(nn.Dense(3), loss, optimizer, devices=jax.devices()[:2])
+    state = init(jax.random.key(0), X[0])
+    for _ in range(8):
+        state, metrics = step(state, X, Y, where=Y >= 0)
+    np.testing.assert_allclose(metrics["q"], 0.6 + 0.45 * (1 - np.cos(np.pi * 3 / 4)), rtol=1e-6)
+
+
+class OfTwoParts(nn.Module):
+    outputs: int
+
+    @nn.compact
+    def __call__(self, parts):
+        return nn.Dense(self.outputs, name="head")(parts["plus"] - parts["minus"][0])
+
+
+@pytest.mark.parametrize("labels", [(2, 2, 4), (2, 2, 4, 3)], ids=["one unit", "several labels"])
+def test_a_binary_loss_on_a_pytree_takes_equation_9s_step(labels):
+    y = np.random.default_rng(1).integers(2, size=labels)
+    kept, outputs = np.random.default_rng(2).random(labels) < 0.7, y[0, 0, 0].size
+    loss = jaxnoise.losses.bind(jaxnoise.losses.binary("gce"), q=0.5)
+    devices, parts = jax.devices()[:2], {"plus": 2 * X, "minus": (X,)}
+    init, step = jaxnoise.pmap_trainer(OfTwoParts(outputs), loss, optax.sgd(0.1), devices=devices)
+    state = init(jax.random.key(0), jax.tree.map(lambda part: part[0], parts))
+    kernel = np.array(state.params["head"]["kernel"])[0]
+
+    state, metrics = jax.device_get(step(state, parts, y, where=kept))
+
+    x, sign, kept = X.reshape(16, 5), 2 * y.reshape(16, -1) - 1, kept.reshape(16, -1)
+    p_y = 1 / (1 + np.exp(-sign * (x @ kernel)))
+    slope = -(p_y ** (0.5 - 1)) * sign * p_y * (1 - p_y) * kept / kept.sum()
+    np.testing.assert_allclose(state.params["head"]["kernel"][1], kernel - 0.1 * x.T @ slope, 1e-5)
+    np.testing.assert_allclose(metrics["accuracy"], (p_y > 0.5)[kept].mean(), rtol=1e-6)
+    np.testing.assert_allclose(metrics["q"], 0.5)
+
+
+def test_a_chunked_loss_is_refused_where_the_model_gives_logits():
+    with pytest.raises(jaxnoise.InputError, match="a step of your own"):
+        jaxnoise.pmap_trainer(nn.Dense(3), jaxnoise.losses.chunked("gce"), optax.sgd(0.1))

@@ -157,3 +157,27 @@ def test_a_member_with_my_own_loss_resumes_in_the_folder_that_1_0_named(tmp_path
 def test_a_varied_validation_share_is_really_held_out():
     found = sweep(method="f_divergence", loss=None, vary={"method.validation": [0.5]}, epochs=1)
     assert found[0].config["holdout"] == 0.5
+
+
+def test_a_pivoted_table_has_losses_by_noise_and_the_best_in_bold():
+    means = {("ce", 0.0): 0.95, ("ce", 0.4): 0.6, ("my_*", 0.0): 0.95001, ("my_*", 0.4): 0.9}
+    rows = [
+        {"settings": {"loss": loss, "noise": rate}, "stage": "final", "seeds": [0, 1]}
+        | {"test_accuracy": mean and {"mean": mean, "std": 0.01}}
+        for (loss, rate), mean in (means | {("mae", 0.0): None}).items()
+    ]
+    found = jaxnoise.Sweep([], rows)
+    assert found.table(pivot="noise").splitlines() == [
+        "| loss  | 0.0              | 0.4              |",
+        "|-------|------------------|------------------|",
+        "| ce    | **95.00 ± 1.00** | 60.00 ± 1.00     |",
+        r"| my_\* | **95.00 ± 1.00** | **90.00 ± 1.00** |",
+        "| mae   |                  |                  |",
+    ]
+    assert found.table("latex", pivot="noise").count(r"\textbf{95.00 $\pm$ 1.00}") == 2
+    assert found.table("csv", pivot="noise").splitlines()[:2] == [
+        "loss,0.0 mean,0.0 std,0.4 mean,0.4 std",
+        "ce,95.00,1.00,60.00,1.00",
+    ]
+    with pytest.raises(jaxnoise.InputError, match="noise"):
+        found.table(pivot="nois")

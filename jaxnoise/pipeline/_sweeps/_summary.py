@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from jaxnoise._errors import lookup
+from jaxnoise._errors import InputError, lookup, unknown
 from jaxnoise.data._internal import guard
 from jaxnoise.pipeline._sweeps._names import label, short_names
 from jaxnoise.runs._internal import Run
@@ -45,12 +45,17 @@ class Sweep(Sequence[Run]):
             cells.append([name, str(len(row["seeds"])), *(_spread(row.get(f)) for f in FIGURES)])
         return "\n".join("  ".join(line).rstrip() for line in _padded(_filled_columns(cells)))
 
-    def table(self, format: Literal["markdown", "latex", "csv"] = "markdown") -> str:
+    def table(
+        self, format: Literal["markdown", "latex", "csv"] = "markdown", *, pivot: str | None = None
+    ) -> str:
         """The summary as a table for a paper, with one row for each combination of settings.
 
         Args:
             format: ``"latex"`` uses the rules of the booktabs package. ``"csv"`` gives the mean
                 and the deviation a column each.
+            pivot: A varied setting, such as ``"noise"``, whose values become the columns. The cells
+                are then test accuracies, or the holdout's if there is no test set, and the best of
+                each column is bold.
 
         Returns:
             The settings, the number of seeds, and each accuracy in percent, as its mean and its
@@ -64,6 +69,8 @@ class Sweep(Sequence[Run]):
             | ce   | 2     | 90.00 ± 1.00 |
         """
         write = lookup("table format", format, _WRITERS)
+        if pivot is not None:
+            return write(_pivoted(self.rows, pivot, in_parts=format == "csv"))
         keys = self.rows[0]["settings"] if self.rows else ()
         columns = {
             key: short_names([row["settings"][key] for row in self.rows], key) for key in keys
@@ -81,6 +88,36 @@ class Sweep(Sequence[Run]):
         return write(
             _filled_columns([list(columns), *map(list, zip(*columns.values(), strict=True))])
         )
+
+
+class _Best(str):
+    """A cell to print in bold."""
+
+
+def _pivoted(rows: list[dict[str, Any]], pivot: str, in_parts: bool) -> Cells:
+    rows = [row for row in rows if row["stage"] == "final"] or rows
+    keys = list(rows[0]["settings"]) if rows else []
+    if pivot not in keys:
+        raise unknown("varied setting", pivot, keys)
+    figure = next((name for name in FIGURES if any(row.get(name) for row in rows)), None)
+    if figure is None:
+        raise InputError("there is no accuracy to put in the table; give a test set or a holdout")
+    names = {key: short_names([row["settings"][key] for row in rows], key) for key in keys}
+    titles = names.pop(pivot)
+    lines = [tuple(column[number] for column in names.values()) for number in range(len(rows))]
+    found = dict(zip(zip(lines, titles, strict=True), (r.get(figure) for r in rows), strict=True))
+    cells = {line: list(line) for line in lines}
+    header = list(names)
+    for title in dict.fromkeys(titles):
+        values = {line: found.get((line, title)) for line in cells}
+        # As printed, so that figures which look equal are all bold.
+        best = _percent(max((value["mean"] for value in values.values() if value), default=None))
+        header += [f"{title} mean", f"{title} std"] if in_parts else [title]
+        for line, value in values.items():
+            mean, std = (_percent(value[part] if value else None) for part in ("mean", "std"))
+            kind = _Best if value and mean == best else str
+            cells[line] += [mean, std] if in_parts else [kind(_spread(value))]
+    return [header, *cells.values()]
 
 
 def _percent(share: float | None) -> str:
@@ -102,15 +139,18 @@ def _padded(cells: Cells) -> Cells:
 
 
 def _markdown(cells: Cells) -> str:
-    header, *body = _padded(
-        [[re.sub(r"[|*]", r"\\\g<0>", cell) for cell in line] for line in cells]
-    )
+    def escaped(cell: str) -> str:
+        return f"**{cell}**" if isinstance(cell, _Best) else re.sub(r"[|*]", r"\\\g<0>", cell)
+
+    header, *body = _padded([list(map(escaped, line)) for line in cells])
     first, *rest = (f"| {' | '.join(line)} |" for line in (header, *body))
     return "\n".join([first, f"|{'|'.join('-' * (len(cell) + 2) for cell in header)}|", *rest])
 
 
 def _latex(cells: Cells) -> str:
     def escaped(cell: str) -> str:
+        if isinstance(cell, _Best):
+            return rf"\textbf{{{escaped(str(cell))}}}"
         cell = re.sub(
             r"[\\~^<>|]", lambda sign: rf"\symbol{{{ord(sign[0])}}}", re.sub(r"[{}]", "", cell)
         )

@@ -12,7 +12,7 @@ from jaxnoise._placement import Placement
 from jaxnoise.data import Transform
 from jaxnoise.methods import Pass
 from jaxnoise.runs._internal import read_batches
-from jaxnoise.training._loop._steps import Chunk
+from jaxnoise.training._loop._steps import Chunk, KnownCount
 
 RESIDENT_SHARE = 0.25  # Of a device's memory.
 # A dispatch is long enough to hide Python, and short enough to answer Ctrl-C.
@@ -70,6 +70,11 @@ class Feed:
                 step=((epoch * steps + position) * self.usual_steps // steps).astype(np.int32),
             )
             yield chunk, min(self.rows, steps - first)
+
+    def as_argument(self, count: int) -> Any:
+        """A chunk's count of steps. Off the CPU, the two that a usual pass has are compiled in."""
+        usual = count in (self.rows, self.usual_steps % self.rows)
+        return KnownCount(count) if usual and not self.placement.on_cpu else np.int32(count)
 
     def _reader(self, index: np.ndarray, seed: int) -> Iterator[jax.Array]:
         width = index.shape[1]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxnoise._clock import Clock, resolve
 from jaxnoise._placement import replicated, split_rows
@@ -22,6 +23,11 @@ class Stage(NamedTuple):
     model: Model
     phase: str
     views: tuple[int, ...]
+
+
+@jax.tree_util.register_static
+class KnownCount(int):
+    """A number of steps to compile in. With a traced one, a GPU waits for the host each step."""
 
 
 class Carry(NamedTuple):
@@ -84,10 +90,12 @@ def _step(
     view_key, method_key, model_key = jax.random.split(key, 3)
     batch = _batch(stage, fixed, row, view_key)
     step = updates_done(carry.learners[0].opt_state, row.step)
-    method = resolve(fixed.rules.method, Clock(fixed.method_clock[0], fixed.method_clock[1], step))
-    optimizer = to_optax(
-        resolve(fixed.rules.optimizer, Clock(fixed.run_clock[0], fixed.run_clock[1], step))
+    run_clock, method_clock = (
+        Clock(clock[0], clock[1], step, row.progress)
+        for clock in (fixed.run_clock, fixed.method_clock)
     )
+    method = resolve(fixed.rules.method, method_clock)
+    optimizer = to_optax(resolve(fixed.rules.optimizer, run_clock))
 
     def objective(networks: Any) -> tuple[jax.Array, Any]:
         value, *aux = method.objective(networks, carry.method_state, batch, method_key, stage.phase)
@@ -124,4 +132,5 @@ def run_steps(
 
     figures = _step.eval_shape(stage, fixed, carry, chunk, first)[1]
     zeros = jax.tree.map(lambda _: jnp.float32(0), figures)
-    return replicated(jax.lax.fori_loop(first, count, body, (carry, zeros)))
+    last = np.int32(count) if isinstance(count, KnownCount) else count
+    return replicated(jax.lax.fori_loop(np.int32(0), last, body, (carry, zeros)))

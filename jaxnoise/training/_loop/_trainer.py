@@ -15,6 +15,8 @@ from jaxnoise._clock import Clock, resolve
 from jaxnoise._errors import InputError, TrainingError
 from jaxnoise._placement import Placement, default_devices, replicated
 from jaxnoise.data._internal import balanced_ids, warn_of_unused_augmentations
+from jaxnoise.losses import Loss
+from jaxnoise.losses._internal import for_fit
 from jaxnoise.methods import Epoch, Pass
 from jaxnoise.runs._internal import Learner, Record, State, Weights, best_epoch, logits_of, tracker
 from jaxnoise.training._loop import _metrics
@@ -62,8 +64,13 @@ class Trainer:
         self.usual_steps = math.ceil(epoch_size / self.batch_size)
         devices = spec.request.devices or default_devices(convolutions=self.train.is_images)
         self.placement = Placement.for_batch(self.batch_size, devices)
+        rules = jax.tree.map(
+            lambda x: for_fit(x) if isinstance(x, Loss) else x,
+            spec.rules,
+            is_leaf=lambda x: isinstance(x, Loss),
+        )
         self.rules = self.placement.replicate(
-            jax.tree.map(lambda x: float(x) if type(x) is int else x, spec.rules)
+            jax.tree.map(lambda x: float(x) if type(x) is int else x, rules)
         )
         self.device_labels = self.placement.replicate(self.labels)
         self.state = self._first_state()
@@ -228,7 +235,7 @@ class Trainer:
         carry = carry._replace(learners=tuple(learners[network] for network in updated))
         for chunk, count in self.feed.chunks(plan, number, rng):
             with jax.set_mesh(self.placement.mesh):
-                carry, sums = run_steps(stage, carry, fixed, chunk, np.int32(count))
+                carry, sums = run_steps(stage, carry, fixed, chunk, self.feed.as_argument(count))
             if self.placement.on_cpu:
                 # Queued chunks would pile up in memory, and their collectives starve each other.
                 jax.block_until_ready(carry)
@@ -258,7 +265,7 @@ class Trainer:
         run = (number, self.spec.epochs)
         step = int(updates_done(self.state.learners[0].opt_state, number * self.usual_steps))
         clocks = [
-            Clock(*np.array([*clock, step], np.int32))
+            Clock(*np.array([*clock, step], np.int32), progress=np.float32(0.5))
             for clock in (run, next((plan.clock for plan in plans if plan.clock), run))
         ]
         values = jax.device_get(_metrics.scheduled_values(self.rules, *clocks))
