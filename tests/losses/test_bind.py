@@ -12,7 +12,7 @@ import pytest
 from jaxnoise import InputError, losses, schedules
 from jaxnoise._clock import Clock, resolve
 from jaxnoise.losses import bind, normalize, weighted_sum
-from jaxnoise.losses._internal import format_1_name
+from jaxnoise.migrations._internal import format_1_name
 from tests.losses.helpers import squared_miss
 
 # p_y is 1/4, so gce is (1 - 0.25**q) / q.
