@@ -126,8 +126,9 @@ class NLNL(Method):
         metrics = {"logits": logits}
         if phase == "relabel":
             soft = state.soft_labels[batch.index]
-            soft /= jnp.maximum(soft.sum(-1, keepdims=True), 1e-6)
-            return (batch.context[soft.argmax(-1)] * losses.ce(logits, soft)).mean(), state, metrics
+            total = soft.sum(-1, keepdims=True)
+            values = losses.ce(logits, soft / total, where=total[:, 0] > 0)
+            return (batch.context[soft.argmax(-1)] * values).mean(), state, metrics
 
         selected, weight = state.selected[batch.index], batch.context[batch.labels]
         if phase == "negative":

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from jaxnoise._clock import Clock, resolve
 from jaxnoise._placement import replicated, split_rows
@@ -127,10 +126,10 @@ def run_steps(
         return replicated(step(carry, chunk, first))
 
     def body(position: jax.Array, loop: tuple[Carry, Any]) -> tuple[Carry, Any]:
-        carry, figures = step(loop[0], chunk, position)
+        carry, figures = step(loop[0], chunk, jnp.int32(position))
         return carry, jax.tree.map(jnp.add, loop[1], figures)
 
     figures = _step.eval_shape(stage, fixed, carry, chunk, first)[1]
     zeros = jax.tree.map(lambda _: jnp.float32(0), figures)
-    last = np.int32(count) if isinstance(count, KnownCount) else count
-    return replicated(jax.lax.fori_loop(np.int32(0), last, body, (carry, zeros)))
+    bounds = (0, int(count)) if isinstance(count, KnownCount) else (first, count)
+    return replicated(jax.lax.fori_loop(*bounds, body, (carry, zeros)))
