@@ -29,6 +29,7 @@ _BOOKKEEPING = (*_LABEL_STUDIO, "annotator", "created_at", "updated_at")
 _FILE_WORDS = IMAGE_WORDS | {
     "file", "filename", "filenames", "filepath", "filepaths", "fname", "path",
 }  # fmt: skip
+_NAME_WORDS = {"id", "ids", "index", "name", "url"}
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -176,13 +177,7 @@ def _may_hold_ids(name: str, cells: np.ndarray) -> bool:
 def _promises_files(name: str) -> bool:
     """``image_id`` and ``file`` do, and ``image_width`` does not."""
     found = {*words(name)}
-    return bool(found & _FILE_WORDS) and found <= _FILE_WORDS | {
-        "id",
-        "ids",
-        "name",
-        "url",
-        "index",
-    }
+    return bool(found & _FILE_WORDS) and found - _FILE_WORDS <= _NAME_WORDS
 
 
 def _is_file(path: Path) -> bool:
