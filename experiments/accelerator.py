@@ -25,7 +25,7 @@ from typing import Any
 import jax
 
 import jaxnoise
-from experiments.benchmarks import agreement, training
+from experiments.benchmarks import agreement, training, vocabulary
 from experiments.benchmarks.baseline import (
     BATCH_SIZE,
     VARIANTS,
@@ -129,7 +129,7 @@ def benchmark(log: Log, model: str, examples: int) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parts = [*agreement.JOBS, "benchmark"]
+    parts = [*agreement.JOBS, "benchmark", "vocabulary"]
     parser = argparse.ArgumentParser(
         description="Check an accelerator against the CPU, and time it."
     )
@@ -158,11 +158,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         share = CHECKS_SHARE if "benchmark" in names else 1
         check_all(
-            log, [name for name in names if name != "benchmark"], args.rehearse, share * limit
+            log, [name for name in names if name in agreement.JOBS], args.rehearse, share * limit
         )
         if "benchmark" in names:
             small = "cnn4", 4 * BATCH_SIZE
             benchmark(log, *small if args.rehearse else ("resnet18", training.CIFAR_EXAMPLES))
+        if "vocabulary" in names:
+            size = vocabulary.Size(512, 16, "float32", 4096) if args.rehearse else vocabulary.ON_GPU
+            log.attempt("vocabulary", lambda: vocabulary.vocabulary(REPEATS, size, size))
     finally:
         watchdog.cancel()
     return 0 if log.all_well else 1

@@ -20,9 +20,12 @@ class Platform(NamedTuple):
     def on_cpu(self) -> bool:
         return self.name == "cpu"
 
-    def dtype(self, asked: str | None = None) -> str:
-        """What a built-in network computes in, given its ``dtype`` option."""
-        return asked or ("bfloat16" if self.has_bfloat16 else "float32")
+    def dtype(self, asked: str | None = None, network: str | None = None) -> str:
+        """What a built-in network trains in, given its ``dtype`` option.
+
+        An MLP is too small to gain speed, and bfloat16 would round a table's cells to 3 digits.
+        """
+        return asked or ("bfloat16" if self.has_bfloat16 and network != "mlp" else "float32")
 
 
 def of(devices: Sequence[Any]) -> Platform:
@@ -59,4 +62,6 @@ def describe(devices: Sequence[Any], spec: dict[str, Any] | None) -> str:
         words = "the CPU" if count == 1 else f"{count} CPU devices"
     hosts = len({device.process_index for device in devices})
     words += f" of {hosts} hosts" if hosts > 1 else ""
-    return f"{words} in {platform.dtype(spec['dtype']) if spec else 'the precision of your model'}"
+    if spec is None:
+        return f"{words} in the precision of your model"
+    return f"{words} in {platform.dtype(spec['dtype'], spec.get('name'))}"

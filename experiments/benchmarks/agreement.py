@@ -23,7 +23,7 @@ from jaxnoise.models.encoders._registry import load_encoder
 Arrays = dict[str, np.ndarray]
 Devices = Sequence[jax.Device]
 
-CLASSES, BATCH_SIZE = 3, 32
+CLASSES, BATCH_SIZE, VOCABULARY = 3, 32, 4096
 EPOCHS = 6  # Enough for every method to get past its warm-up.
 
 
@@ -97,6 +97,34 @@ def pmapped_steps(devices: Devices) -> Arrays:
     return {"losses": np.array(curve), "logits": np.concatenate(np.asarray(metrics["logits"]))}
 
 
+def large_vocabulary(devices: Devices) -> Arrays:
+    """The gradients of each loss of a last layer, with the vocabulary split among the devices."""
+    count = max(n for n in range(1, len(devices) + 1) if VOCABULARY % n == 0)
+    mesh, rng = (
+        jax.make_mesh((count,), ("words",), devices=devices[:count]),
+        np.random.default_rng(0),
+    )
+    hidden = rng.normal(size=(4, 50, 16)).astype(np.float32)
+    kernel = rng.normal(size=(16, VOCABULARY)).astype(np.float32)
+    labels = np.argsort(hidden @ kernel)[..., -2]  # Likely enough for GCE to give a gradient.
+    state = losses.auto_dgce_init(VOCABULARY, 100)
+    state = state._replace(q=state.q + 1, recent=state.recent + 1)
+    forms: dict[str, Callable[[jax.Array], jax.Array]] = {
+        "chunked": lambda w: losses.chunked("gce", rows=64)(hidden, w, labels),
+        "gce_from_ce": lambda w: losses.gce_from_ce(losses.ce(hidden @ w, labels)),
+        "auto_dgce": lambda w: losses.auto_dgce_update(state, hidden @ w, labels)[0],
+        "binary": lambda w: losses.binary("gce")(hidden @ w, 1),
+    }
+
+    @jax.jit
+    def gradients(kernel: jax.Array) -> dict[str, jax.Array]:
+        return {name: jax.grad(lambda w, f=f: f(w).mean())(kernel) for name, f in forms.items()}
+
+    with jax.default_matmul_precision("highest"):
+        columns = jax.sharding.NamedSharding(mesh, jax.P(None, "words"))
+        return jax.device_get(gradients(jax.device_put(kernel, columns)))
+
+
 def encode(write: Callable[[Path], Path], examples: Any, _devices: Devices) -> Arrays:
     """An encoder takes all the devices of the default platform."""
     with tempfile.TemporaryDirectory() as folder:
@@ -119,6 +147,7 @@ ENCODERS: dict[str, tuple[Callable[[Path], Path], Any]] = {
 # The most telling come first, in case time runs out. Training makes rounding errors grow.
 JOBS = {
     "pmap": Job(pmapped_steps, 0.01),
+    "losses": Job(large_vocabulary, 0.001),
     "bfloat16": Job(functools.partial(train, dtype=None), 0.1, reference=train),
     "resume": Job(stop_and_resume, 0.01, reference=functools.partial(train, method="elr")),
     **{name: Job(functools.partial(encode, *case), 0.001) for name, case in ENCODERS.items()},

@@ -25,6 +25,7 @@ class Size(NamedTuple):
 
 
 TIMED = Size(4096, 256, "float32")
+ON_GPU = Size(8192, 1024, "bfloat16")
 LARGE = Size(16_384, 1024, "bfloat16")  # It is only compiled.
 
 

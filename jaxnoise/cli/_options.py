@@ -171,6 +171,7 @@ def start_jax(distributed: bool = False, coordinator: Any = None, rank: Any = No
 
     from jaxnoise.training._internal import process
 
+    process.share_the_gpu()
     if not (distributed or coordinator):
         # Not in a cluster: only one process would write the cache, and on the next launch it would
         # skip tuning that the others wait for it to share.

@@ -76,6 +76,11 @@ def train(
     type=click.Choice(["markdown", "latex", "csv"]),
     help="Print the summary as a table for a paper.",
 )
+@click.option(
+    "--pivot",
+    metavar="SETTING",
+    help="Give the table a column for each value of a varied setting, with the best in bold.",
+)
 def sweep(
     data: str,
     out: Path,
@@ -86,9 +91,12 @@ def sweep(
     search: bool,
     shard: tuple[int, int],
     table: Any,
+    pivot: str | None,
     **options: Any,
 ) -> None:
     """Train every combination of settings and seeds."""
+    if pivot is not None and pivot not in vary:
+        raise click.UsageError(f"--pivot {pivot} names no varied setting; add --vary {pivot}=...")
     _options.start_jax()
     from jaxnoise import recipes
 
@@ -105,6 +113,6 @@ def sweep(
     if as_json:
         _options.print_json({"rows": found.rows, "chosen": found.chosen})
         return
-    click.echo(found.table(table) if table else found)
+    click.echo(found.table(table or "markdown", pivot=pivot) if table or pivot else found)
     if search and found.chosen is None:
         click.echo("When every shard has ended, run them again to retrain the best settings.")

@@ -12,6 +12,7 @@ import numpy as np
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, one_line
 from jaxnoise._shapes import require_shape
+from jaxnoise.data import _trees
 from jaxnoise.data._schema import Schema
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data.labels._classes import as_labels
@@ -23,9 +24,12 @@ _DAMAGE = (OSError, ValueError, EOFError, MemoryError, RuntimeError, zipfile.Bad
 
 
 def from_arrays(inputs: object, labels: object, origin: str) -> Examples:
+    parts = None
+    if _trees.is_tree(inputs, labels):
+        inputs, parts = _trees.pack(inputs, "the inputs")
     array = _as_text(inputs, origin) or _as_array(inputs, origin)
     values = None if labels is None else labels_for(len(array), labels, origin)
-    return Examples(origin, array, values, np.arange(len(array)))
+    return Examples(origin, array, values, np.arange(len(array)), parts=parts)
 
 
 def _as_text(inputs: object, origin: str) -> Table | None:

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise.data import _arrays
+from jaxnoise.data import _arrays, _trees
 from jaxnoise.data._dataset import Dataset
 from jaxnoise.data._schema import Schema
 from jaxnoise.data._source import Examples
@@ -31,7 +31,9 @@ def fit_schema(train: Examples, schema: Schema, image_size: int | None) -> Schem
     if isinstance(train.inputs, ImageFiles):
         return _photos.fit_schema(train.inputs, schema, image_size)
     inputs = _arrays.prepare(train.inputs, train.origin, train.ids)
-    return dataclasses.replace(schema, shape=inputs.shape[1:], dtype=inputs.dtype.name)
+    return dataclasses.replace(
+        schema, shape=inputs.shape[1:], dtype=inputs.dtype.name, parts=train.parts
+    )
 
 
 def as_read(schema: Schema) -> Schema:
@@ -47,6 +49,11 @@ def is_large(examples: Examples, schema: Schema) -> bool:
 def assemble(examples: Examples, schema: Schema, name: str | None, stream: bool | None) -> Dataset:
     """The examples as the schema reads them."""
     origin, ids, inputs = examples.origin, examples.ids, examples.inputs
+    if examples.parts not in (None, schema.parts):
+        raise InputError(
+            f"these inputs are {_trees.in_words(examples.parts)}; give them as the training set "
+            f"had them: {_trees.in_words(schema.parts)}"
+        )
     if isinstance(inputs, ImageFiles) and schema.columns is not None and examples.table is not None:
         inputs = examples.table.without(schema.label_column, "id")  # The paths only name the rows.
     if isinstance(inputs, ImageFiles):
@@ -109,4 +116,5 @@ def as_examples(dataset: Dataset) -> Examples:
         trusted=trusted and trusted._replace(given=classes[trusted.given]),
         decisions=dataset.decisions,
         labels_from=dataset.labels_from,
+        parts=dataset.schema.parts,
     )

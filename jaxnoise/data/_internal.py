@@ -6,6 +6,7 @@ from jaxnoise.data._dataset import Trusted, Votes, source_digest
 from jaxnoise.data._labelled_arrays import labelled_arrays
 from jaxnoise.data._read import read_like, read_splits
 from jaxnoise.data._source import DataSource, LabelSource, TrustedSource
+from jaxnoise.data._trees import unpack
 from jaxnoise.data.images._photos import original_path, whole_picture
 from jaxnoise.data.labels._sampling import balanced_ids
 from jaxnoise.data.tables._csv import guard, write_csv
@@ -38,6 +39,7 @@ __all__ = [
     "source_digest",
     "strays",
     "texts",
+    "unpack",
     "user_path",
     "warn_of_unused_augmentations",
     "whole_picture",

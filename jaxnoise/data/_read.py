@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted, listed, warn
+from jaxnoise.data import _trees
 from jaxnoise.data._assemble import (
     as_examples,
     as_read,
@@ -33,9 +34,13 @@ def read_splits(
     image_size: int | None = None,
     crop: bool = True,
     stream: bool | None = None,
+    yes_or_no: bool = False,
     **options: Any,
 ) -> Splits:
-    """``data.load``, except that a table's cells are not encoded."""
+    """``data.load``, except that a table's cells are not encoded.
+
+    With ``yes_or_no`` the labels may all be 1, as those of preference pairs are.
+    """
     request = Request(**options)
     if isinstance(source, Dataset):
         train = _revised(source, request)
@@ -47,7 +52,7 @@ def read_splits(
 
     found, schema = apply_request(_with_test(source, test, request.label_column), request)
     examples = _labelled(found.splits["train"], schema.label_column)
-    schema = dataclasses.replace(_with_classes(schema, examples, found), crop=crop)
+    schema = dataclasses.replace(_with_classes(schema, examples, found, yes_or_no), crop=crop)
     train = assemble(examples, fit_schema(examples, schema, image_size), found.name, stream)
     if stream is None and is_large(examples, train.schema):
         stream = True
@@ -109,6 +114,9 @@ def read_like(source: DataSource, schema: Schema, *, labelled: bool = False) -> 
         read_as = (source.schema.crop, source.schema.pixel_range)
         if source._files is not None and read_as != (schema.crop, schema.pixel_range):
             examples = dataclasses.replace(examples, inputs=source._files)
+    elif not labelled and schema.parts and _trees.has_layout(source, schema.parts):
+        rows, parts = _trees.pack(source, "the inputs")
+        examples, name = Examples("the inputs", rows, None, np.arange(len(rows)), parts=parts), None
     else:
         found = read(source, schema.label_column, labelled=labelled)
         examples, name = by_roles(found.held_out, schema), found.name
@@ -156,7 +164,7 @@ def _labelled(examples: Examples, label_column: str) -> Examples:
     return examples.take(np.flatnonzero(~missing))
 
 
-def _with_classes(schema: Schema, train: Examples, source: Source) -> Schema:
+def _with_classes(schema: Schema, train: Examples, source: Source, yes_or_no: bool) -> Schema:
     assert train.labels is not None
     earlier = [
         train.true_labels,
@@ -164,7 +172,10 @@ def _with_classes(schema: Schema, train: Examples, source: Source) -> Schema:
         train.trusted.given if train.trusted else None,
     ]
     also = {label for labels in earlier if labels is not None for label in labels.tolist()}
-    classes = find_classes(train.labels, train.origin, also=also)
+    labels = train.labels
+    if yes_or_no and (found := set(labels.tolist())) == {1}:
+        labels = np.array([0, 1], type(found.pop()))
+    classes = find_classes(labels, train.origin, also=also)
     names = _class_names(classes, source.class_names)
     return dataclasses.replace(schema, classes=classes, class_names=names)
 

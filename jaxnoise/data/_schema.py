@@ -28,6 +28,7 @@ class Schema:
         pixel_range: The values that became black and white in images of more than 8 bits. If
             None, each file's own type decides.
         crop: Whether photos were cut to their centre, rather than padded.
+        parts: If the inputs are a dict or a tuple of arrays, how those lie in one row.
         function: The user's own encoder, if it is at hand. It is never stored.
     """
 
@@ -44,12 +45,15 @@ class Schema:
     annotator_column: str | None = None
     pixel_range: tuple[float, float] | None = None
     crop: bool = True
+    parts: str | None = None
     function: Callable[[Any], Any] | None = dataclasses.field(default=None, compare=False)
 
     def to_json(self) -> dict[str, Any]:
         """The schema as dicts, lists and scalars, equal to what ``json`` reads back."""
         fields = dataclasses.asdict(dataclasses.replace(self, function=None))
         del fields["function"]
+        if self.parts is None:
+            del fields["parts"]
         return _swap(fields, tuple, list)
 
     @classmethod

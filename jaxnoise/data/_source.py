@@ -21,7 +21,7 @@ class Frame(Protocol):
     def iloc(self) -> object: ...
 
 
-Inputs = ArrayLike | Frame | Sequence[str]
+Inputs = ArrayLike | Frame | Sequence[str] | Mapping[str, Any] | tuple[Any, ...]
 DataSource = str | os.PathLike[str] | Dataset | Inputs | tuple[Inputs, ArrayLike | Sequence[Label]]
 LabelSource = str | os.PathLike[str] | ArrayLike | Sequence[Label] | Mapping[Any, Label]
 TrustedSource = str | os.PathLike[str] | Mapping[Any, Label]
@@ -41,6 +41,7 @@ class Examples:
         image_column: The column of ``table`` that names the images, if one does.
         groups, votes, trusted: As in ``Dataset``, with the user's own values for labels.
         decisions, labels_from: As in ``Dataset``.
+        parts: As in ``Schema``.
     """
 
     origin: str
@@ -55,6 +56,7 @@ class Examples:
     trusted: Trusted | None = None
     decisions: tuple[Decision, ...] = ()
     labels_from: str | None = None
+    parts: str | None = None
 
     def take(self, rows: np.ndarray) -> "Examples":
         return taken(self, rows)

@@ -29,7 +29,7 @@ class Model(abc.ABC):
 
     @property
     def draws_weights(self) -> bool:
-        """Whether another key gives other weights. An nnx instance has only its own."""
+        """Whether another key gives other weights. An instance with weights has only its own."""
         return True
 
     @property

@@ -5,6 +5,7 @@ from jaxnoise.models._hub import WeightsUnavailable
 from jaxnoise.models._interface import Model
 from jaxnoise.models._model import ModelLike, as_model
 from jaxnoise.models._tuned import TunedModel
+from jaxnoise.models._wrapped import as_classifier
 from jaxnoise.models.encoders._encoder import FILLER, Batch, Encoder, Kind
 from jaxnoise.models.encoders._registry import kind_of, load_encoder
 from jaxnoise.models.encoders._text_encoder import TextEncoder
@@ -19,6 +20,7 @@ __all__ = [
     "TextEncoder",
     "TunedModel",
     "WeightsUnavailable",
+    "as_classifier",
     "as_model",
     "kind_of",
     "load_encoder",

@@ -113,7 +113,9 @@ class BuiltInNetwork(nn.Module):
     @nn.compact
     def __call__(self, x: jax.Array, train: bool = False, *, head: bool = True) -> jax.Array:
         layers = Layers(self, SCHEMES[self.scheme], train, self.axis_name)
-        x = jnp.asarray(x, _platform.current().dtype(self.dtype))
+        # Predictions are float32 unless the user chose, so that every platform and export agree.
+        usual = _platform.current().dtype(network=self.architecture) if train else "float32"
+        x = jnp.asarray(x, self.dtype or usual)
         with _platform.true_float32() if x.dtype == jnp.float32 else contextlib.nullcontext():
             x = self.features(layers, x).astype(jnp.float32)
         with _platform.true_float32():

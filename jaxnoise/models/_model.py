@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias, Union
 
+import flax.core
 import flax.linen as nn
 
 from jaxnoise._errors import InputError
@@ -12,6 +13,7 @@ from jaxnoise.models._layers import BuiltInNetwork
 from jaxnoise.models._linen import BuiltInModel, LinenModel
 from jaxnoise.models._registry import MAKERS
 from jaxnoise.models._tuned import Tuned, TunedModel
+from jaxnoise.models._wrapped import Bound
 
 if TYPE_CHECKING:
     from flax import nnx  # Slow to import, so left until a model needs it.
@@ -26,6 +28,9 @@ def as_model(module: ModelLike, axis_name: str | None = None) -> Model:
     """
     if isinstance(module, Model):
         return dataclasses.replace(module, axis_name=axis_name)  # type: ignore[type-var]
+    if isinstance(module, nn.Module) and module.scope is not None:
+        unbound, variables = module.unbind()
+        return Bound(as_model(unbound), axis_name, nn.unbox(flax.core.unfreeze(variables)))
     if isinstance(module, BuiltInNetwork):
         return BuiltInModel(module, axis_name)
     if isinstance(module, Tuned):

@@ -57,9 +57,11 @@ def fit(
     Args:
         model: A built-in network or its name, a linen or nnx module, a function from
             ``nnx.Rngs`` to an nnx module, or None. An encoder's name or folder fine-tunes it.
-        train: ``(inputs, labels)``, a ``data.Dataset``, or anything else ``data.load`` reads.
+        train: ``(inputs, labels)``, a ``data.Dataset``, or anything else ``data.load`` reads. For
+            your own model the inputs may be a dict or a tuple of arrays, which it gets whole.
         test: Evaluated in full after each epoch. By default the test split of ``train``.
-        loss: A name, a function or a ``losses.Loss``. Schedules get the run's length.
+        loss: A name, a function or a ``losses.Loss``. Schedules get the run's length. With
+            two classes a model may give one logit, that of the second, as ``losses.binary`` takes.
         method: A name, which ``loss`` then plugs into, or a ``methods.Method``.
         optimizer: A ``jaxnoise.Optimizer``, an optax optimizer, or ``optax.MultiSteps``.
         transform: Normalisation and augmentation: a ``data.Transform``, or your own

@@ -53,8 +53,8 @@ def rebuild(described: Any) -> Any:
         return SCHEDULES[name.lower()](**settings)
     if name in losses.names():
         return losses.bind(name, **settings)
-    if "(" in name:  # A loss that is made of others, such as "normalized(gce)".
-        return losses.bind(getattr(losses, name.partition("(")[0]), **settings)
+    if "(" in name:  # A loss that is made of others, such as "normalize(gce)".
+        return getattr(losses, name.partition("(")[0])(**settings)
     raise not_stored(name)
 
 

@@ -21,7 +21,7 @@ from jaxnoise.data._internal import DataSource
 from jaxnoise.estimates._internal import log_shares
 from jaxnoise.features._internal import EncoderFunction, encode_like
 from jaxnoise.methods import Method
-from jaxnoise.models._internal import Model, ModelLike, as_model
+from jaxnoise.models._internal import Model, ModelLike, as_classifier, as_model
 from jaxnoise.runs._describe import rebuild_method
 from jaxnoise.runs._export import export
 from jaxnoise.runs._folder import RunFolder
@@ -262,6 +262,7 @@ def load_run(
     if model is None and config["model"].get("built_in", True):
         model = models.build(**config["model"])
     known = None if model is None else as_model(model)
+    known = known and as_classifier(known, data.Schema.from_json(config["schema"]))
     own = None if transform is None else as_transform(transform)
     if not (encoder is None or callable(encoder)):
         raise InputError("a run knows its named encoder; give encoder only a function of your own")

@@ -14,7 +14,9 @@ from jaxnoise._clock import traceable
 from jaxnoise._errors import InputError, unknown
 from jaxnoise._ranges import Range, whole
 from jaxnoise.features._internal import encode, encode_for_tuning, encode_plainly
-from jaxnoise.models._internal import TunedModel, pretrained
+from jaxnoise.losses import Loss
+from jaxnoise.losses._internal import is_binary
+from jaxnoise.models._internal import TunedModel, as_classifier, pretrained
 from jaxnoise.runs._internal import Prepared, Run, RunFolder, digest, identify, load_run
 from jaxnoise.training import _damage, _parts, _resume
 from jaxnoise.training._defaults import defaults_for, defaults_for_tuning
@@ -46,7 +48,8 @@ def complete(request: Request) -> Spec:
     settings = implying_plain({"seed": 0} | settings)
     seed = whole("seed", settings["seed"], Range(0, _LARGEST))
 
-    read = request.source.read(reading_of(settings))
+    yes_or_no = isinstance(loss := choice(settings, "loss"), Loss) and is_binary(loss)
+    read = request.source.read(reading_of(settings) | {"yes_or_no": yes_or_no or None})
     if read.train.labels is None:
         raise InputError("the training set has no labels; pass (inputs, labels)")
     noise, backdoor = (
@@ -56,6 +59,7 @@ def complete(request: Request) -> Spec:
     train = _damage.with_noise(read.train, noise) if noise else read.train
     train = _damage.with_backdoor(train, backdoor, seed) if backdoor else train
     refuse_too_many_classes(train)
+    _check_forms(settings, train, yes_or_no)
     encoder = encoder_of(settings)
     if encoder is None and origin:
         encoder = origin.schema.function
@@ -77,7 +81,7 @@ def complete(request: Request) -> Spec:
         read=read,
         train=train,
         test=test,
-        model=_parts.build_model(settings, train.num_classes),
+        model=as_classifier(_parts.build_model(settings, train.num_classes), train.schema),
         rules=traceable(rules),
         seed=seed,
         start=origin._state.final_weights if origin else (),
@@ -96,6 +100,22 @@ def complete(request: Request) -> Spec:
         },
         **_checked_numbers(settings, train.num_classes, least_holdout),
     )
+
+
+def _check_forms(settings: Settings, train: data.Dataset, yes_or_no: bool) -> None:
+    if yes_or_no and train.num_classes != 2:
+        raise InputError(
+            f"a binary loss needs two classes, and the labels have {train.num_classes}; leave "
+            "losses.binary out, or use pmap_trainer for several labels an example"
+        )
+    if train.schema.parts is None:
+        return
+    if choice(settings, "model") is None or _parts.build_model(settings, train.num_classes).spec:
+        raise InputError("the built-in networks take one array; for several, give your own model")
+    if _parts.build_transform(settings) != data.Transform() or encoder_of(settings):
+        raise InputError(
+            "a transform or an encoder takes one array; prepare several inside your model"
+        )
 
 
 def _inherited(origin: Run) -> Settings:

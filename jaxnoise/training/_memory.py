@@ -36,5 +36,7 @@ def out_of_memory_explained(batch_size: int) -> Iterator[None]:
             raise
         raise TrainingError(
             f"out of memory; reduce the batch size (now {batch_size}), the images' size or the "
-            f"model's, or the number of classes if there are thousands"
+            f"model's, or the number of classes if there are thousands. If another process "
+            f"uses the GPU, give each its own with CUDA_VISIBLE_DEVICES, or start both with "
+            f"XLA_PYTHON_CLIENT_PREALLOCATE=false, since JAX takes 75% of its memory at once"
         ) from error

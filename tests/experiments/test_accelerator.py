@@ -47,3 +47,11 @@ def test_it_stops_when_its_time_is_up(tmp_path):
     command = [sys.executable, "-m", "experiments.accelerator", "--rehearse", "--minutes=0.005"]
     done = subprocess.run([*command, f"--out={tmp_path / 'log'}"], cwd=Path(__file__).parents[2])
     assert done.returncode == 1 and list(results(tmp_path / "log")) == ["machine", "out of time"]
+
+
+@pytest.mark.slow
+def test_a_rehearsal_checks_and_times_the_losses_of_a_large_vocabulary(tmp_path):
+    assert (
+        accelerator.main(["--rehearse", f"--out={tmp_path / 'log'}", "losses", "vocabulary"]) == 0
+    )
+    assert results(tmp_path / "log")["vocabulary"]["timed"]["chunked_over_optax"] > 0

@@ -4,6 +4,7 @@ import jax
 import pytest
 
 from jaxnoise import data, methods, models
+from jaxnoise.training import _process
 from jaxnoise.training._complete import complete
 from jaxnoise.training._loop import _trainer
 from jaxnoise.training._loop._feed import Feed
@@ -66,3 +67,29 @@ def test_the_undivided_count_is_that_of_one_device(as_if_on_a_gpu, monkeypatch):
     [alone] = traced_steps(monkeypatch, jax.devices()[:1], method="plain", epochs=1)
     [shared] = traced_steps(monkeypatch, jax.devices()[:8], method="plain", epochs=1)
     assert flops_undivided(shared) == pytest.approx(flops_on_each_device(alone), rel=0.1)
+
+
+def test_a_usual_pass_loops_to_counts_that_are_compiled_in(as_if_on_a_gpu, monkeypatch):
+    [traced] = traced_steps(monkeypatch, jax.devices()[:1], method="plain", epochs=1)
+    loops = [e for e in traced.jaxpr.eqns if e.primitive.name in ("scan", "while")]
+    assert [loop.params.get("length") for loop in loops] == [3]
+
+
+def test_a_table_trains_in_float32_and_every_network_predicts_in_it(as_if_on_a_gpu):
+    def uses_bfloat16(network, train):
+        x = pictures(2)[0].astype("float32")
+        variables = jax.eval_shape(network.init, jax.random.key(0), x)
+        apply = jax.jit(lambda variables: network.apply(variables, x, train, mutable=True))
+        return "bf16" in apply.lower(variables).as_text()
+
+    assert uses_bfloat16(models.cnn4(3), train=True)
+    assert uses_bfloat16(models.mlp(3, dtype="bfloat16"), train=False)
+    assert not uses_bfloat16(models.cnn4(3), train=False)
+    assert not uses_bfloat16(models.mlp(3), train=True)
+
+
+def test_commands_share_a_gpus_memory_unless_told_how_much_to_take(monkeypatch):
+    for told, expected in (({}, "false"), ({"XLA_PYTHON_CLIENT_MEM_FRACTION": "0.9"}, None)):
+        monkeypatch.setattr(_process.os, "environ", told)
+        _process.share_the_gpu()
+        assert told.get("XLA_PYTHON_CLIENT_PREALLOCATE") == expected

@@ -21,6 +21,7 @@ from jaxnoise.methods import Epoch, Pass
 from jaxnoise.runs._internal import Learner, Record, State, Weights, best_epoch, logits_of, tracker
 from jaxnoise.training._loop import _metrics
 from jaxnoise.training._loop._feed import Feed
+from jaxnoise.training._loop._stalls import StallWatch
 from jaxnoise.training._loop._steps import Carry, PassConstants, Stage, run_steps
 from jaxnoise.training._optimizer import AnyOptimizer, to_optax, updates_done
 from jaxnoise.training._spec import PLAN, SAMPLE, SCAN, STEPS, Guidance, Spec
@@ -74,6 +75,7 @@ class Trainer:
         )
         self.device_labels = self.placement.replicate(self.labels)
         self.state = self._first_state()
+        self.stalls = StallWatch(getattr(rules.method, "loss", None), self.train, self.ids)
 
     @functools.cached_property
     def feed(self) -> Feed:
@@ -108,10 +110,12 @@ class Trainer:
 
     def _draw(self, number: int) -> Learner:
         """The run's first network comes from the seed's own key, as ``pmap_trainer``'s does."""
-        if number and not self.model.draws_weights:
+        # Networks that hold different examples out come to differ, even from the same weights.
+        if number and not (self.model.draws_weights or self.method.holds_out):
             raise InputError(
                 f"{type(self.method).__name__} needs more than one set of weights; pass a "
-                f"function that builds the nnx model, such as lambda rngs: Net(rngs=rngs)"
+                f"linen module that is not bound, or a function that builds the "
+                f"nnx model, such as lambda rngs: Net(rngs=rngs)"
             )
         key = jax.random.key(self.spec.seed)
         key = jax.random.fold_in(key, number) if number else key
@@ -175,6 +179,7 @@ class Trainer:
         carry = self._scan(carry, np.concatenate([ids[~watched[ids]], self.held_out]))
         predicted = np.asarray(carry.tracker.predicted)
         record |= _metrics.fit_accuracies(predicted, self.train, ids)
+        self.stalls.epoch_done(predicted, Clock(number, self.spec.epochs, (number + 1) * total))
         if len(held := self.held_out):
             record["holdout_accuracy"] = float((predicted[held] == self.labels[held]).mean())
         record = self._scheduled(number, plans) | record
