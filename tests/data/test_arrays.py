@@ -90,7 +90,7 @@ def test_jax_arrays_are_read():
         ((np.zeros((60_000, 1)), np.arange(60_000) // 2), {}, "limit is 25,000 classes"),
         ((X[:0], Y[:0]), {}, "no labelled examples"),
         (X, {}, "no labels"),
-        ({"x": X}, {}, "type dict"),
+        ({"x": X}, {}, "has no labels; give"),
         ("cifar", {}, "did you mean 'cifar10'"),
         ("absent.csv", {}, "no such file"),
     ],
