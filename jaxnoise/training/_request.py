@@ -112,7 +112,7 @@ class Request:
     is_trial: bool = False
 
     @property
-    def encoding(self) -> dict[str, bool]:
+    def encoding(self) -> dict[str, Any]:
         """The options for ``encode``. The processes that train together share its work."""
         processes = {device.process_index for device in self.devices or jax.devices()}
         return {"progress": self.progress, "distributed": len(processes) == jax.process_count()}

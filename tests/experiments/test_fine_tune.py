@@ -6,6 +6,7 @@ from experiments import fine_tune
 from tests.features.tiny import write_bert
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::jaxnoise.DataWarning")
 def test_results_are_added_to_the_file_and_scored_on_the_test_labels(tmp_path):
     bert = write_bert(tmp_path / "bert", num_hidden_layers=1)

@@ -79,6 +79,7 @@ class TrainableBert(nn.Module):
 
 
 class BertEncoder(TextEncoder):
+    network: Bert
     family = "BERT or RoBERTa"
     published: ClassVar = {
         "minilm": "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
