@@ -66,17 +66,22 @@ class Table:
         columns = {name: cells for name, cells in self.columns.items() if name not in headers}
         return dataclasses.replace(self, columns=columns)
 
-    def select(self, names: Sequence[str]) -> "Table":
-        """A training set's columns, under the names that they had there."""
-        is_the_text = self.from_list and len(names) == 1
-        headers = list(self.columns) if is_the_text else list(map(self.find, names))
+    def headers_of(self, names: Sequence[str]) -> list[str]:
+        """The header of each of a training set's columns. Refuses a table that lacks one."""
+        if self.from_list and len(names) == 1:
+            return list(self.columns)
+        headers = [self.find(name) for name in names]
         if missing := [repr(n) for n, found in zip(names, headers, strict=True) if found is None]:
             raise InputError(
                 f"{self.origin} lacks {counted(len(missing), 'column')} that the training set "
                 f"had: {listed(missing)}; its header has {listed(list(map(repr, self.columns)), 5)}"
                 "; add them, even if empty"
             )
-        cells = [self.columns[str(header)] for header in headers]
+        return list(map(str, headers))
+
+    def select(self, names: Sequence[str]) -> "Table":
+        """A training set's columns, under the names that they had there."""
+        cells = [self.columns[header] for header in self.headers_of(names)]
         return dataclasses.replace(self, columns=dict(zip(names, cells, strict=True)))
 
 
