@@ -37,7 +37,7 @@ def gce_from_ce(cross_entropy: ArrayLike, q: ArrayLike = 0.7) -> jax.Array:
         1.000
 
     References:
-        Zhang and Sabuncu, NeurIPS 2018, Eq. 6; Wu et al., arXiv 2508.05629.
+        Zhang and Sabuncu, NeurIPS 2018, Eq. 6; Dynamic Fine-Tuning, arXiv 2508.05629.
     """
     if jnp.ndim(q):
         raise InputError("a loss's settings must be scalars; use jax.vmap to try several")

@@ -10,6 +10,8 @@ import pytest
 
 import jaxnoise
 from jaxnoise import DataWarning, InputError, data, losses
+from jaxnoise._clock import Clock
+from jaxnoise.training._loop._stalls import _is_bounded
 from tests.training.examples import assert_same_weights, blobs, fit, stop_after
 
 X = np.random.default_rng(0).normal(size=(2, 64, 3)).astype(np.float32)
@@ -127,3 +129,9 @@ def test_a_bounded_loss_that_stalls_or_loses_a_class_is_named_early_and_once(los
     said = [str(warning.message) for warning in heard if warning.category is DataWarning]
     assert len(said) == bool(symptom)
     assert all("after 2 epochs" in one and symptom in one and "auto_dgce" in one for one in said)
+
+
+def test_the_losses_that_stall_at_a_thousand_classes_count_as_bounded():
+    bounded = {"gce": True, "dgce": True, "nce+rce": True, "anl_ce": True, "ce": False, "fl": False}
+    for name, expected in bounded.items():
+        assert _is_bounded(losses.bind(name), Clock(1, 10, 99), 1000) == expected, name

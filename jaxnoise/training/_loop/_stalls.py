@@ -44,7 +44,8 @@ class StallWatch:
         if np.asarray(clock.step) < FEWEST_STEPS or not (symptom := self._symptom()):
             return
         if _is_bounded(self.loss, clock, classes):
-            warn(f"after {np.asarray(clock.epoch) + 1} epochs {symptom}, and this loss {REMEDY}")
+            done = np.asarray(clock.epoch) + 1
+            warn(f"after {done} epochs {symptom}, and the loss {self.loss.name} {REMEDY}")
             self.loss = None
 
     def _symptom(self) -> str:
@@ -56,9 +57,12 @@ class StallWatch:
 
 
 def _is_bounded(loss: Loss, clock: Clock, classes: int) -> bool:
-    """Measured, so that it is known of a user's loss too, and of a q that changes."""
+    """Measured, so that it is known of a user's loss too, and of a q that changes.
+
+    The slope far behind is set against cross entropy's, which is 1, or the loss's own if steeper.
+    """
     near, far = np.asarray(_slopes(loss, clock, classes))
-    return bool(far < 0.1 * near)
+    return bool(far < 0.1 * max(near, 1))
 
 
 @functools.partial(jax.jit, static_argnums=2)
