@@ -2,12 +2,15 @@
 
 import jax
 import jax.numpy as jnp
+from jax.ad_checkpoint import checkpoint_name
+
+PER_ROW = "jaxnoise: one number a row"  # Cheap to keep for the gradient, and dear to make again.
 
 
 def top_and_log_sum(logits: jax.Array) -> tuple[jax.Array, jax.Array]:
     """The greatest logit, and minus the log of its probability. Their sum is the log-sum-exp."""
-    top = jax.lax.stop_gradient(logits.max(-1, keepdims=True))
-    return top, jnp.log(jnp.exp(logits - top).sum(-1, keepdims=True))
+    top = checkpoint_name(jax.lax.stop_gradient(logits.max(-1, keepdims=True)), PER_ROW)
+    return top, checkpoint_name(jnp.log(jnp.exp(logits - top).sum(-1, keepdims=True)), PER_ROW)
 
 
 def pick(per_class: jax.Array, labels: jax.Array) -> jax.Array:
@@ -34,7 +37,8 @@ def _slope(
     top, log_sum = top_and_log_sum(logits)
     named = jnp.arange(logits.shape[-1]) == labels
     slope = named - jnp.exp(logits - top - log_sum)
-    return log_softmax_at(logits, labels), (slope * tangents[0]).sum(-1, keepdims=True)
+    value = checkpoint_name(log_softmax_at(logits, labels), PER_ROW)
+    return value, (slope * tangents[0]).sum(-1, keepdims=True)
 
 
 def sole_likeliest(logits: jax.Array) -> jax.Array:

@@ -1,5 +1,6 @@
 """Losses over so many classes that the logits of a batch are too large to hold."""
 
+import functools
 import math
 from typing import Any
 
@@ -12,6 +13,7 @@ from jaxnoise.losses._inputs import mask_of, takes_numbers
 from jaxnoise.losses._loss import Loss
 from jaxnoise.losses._math import box_cox
 from jaxnoise.losses._meshes import on_any_mesh
+from jaxnoise.losses._softmax import PER_ROW
 
 # Each chunk adds to the kernel's whole gradient, and it takes this many rows to be worth that.
 CHUNK_ROWS = 256
@@ -94,7 +96,10 @@ def _by_chunks(
     head = kernel, bias
     wide = jax.tree.map(lambda w: w.astype(jnp.promote_types(w.dtype, jnp.float32)), head)
 
-    @jax.checkpoint  # The gradient makes each chunk's logits again, and so none are kept.
+    # The gradient makes each chunk's logits again, and so none are kept.
+    @functools.partial(
+        jax.checkpoint, policy=jax.checkpoint_policies.save_only_these_names(PER_ROW)
+    )
     def of_chunk(chunk: Any) -> jax.Array:
         (hidden, labels, where), key = chunk
         kernel, bias = jax.tree.map(_learning_in, jax.lax.stop_gradient(head), wide)
