@@ -21,4 +21,4 @@ def on_any_mesh(function: Callable[..., tuple[jax.Array, Any]], rows: jax.Array,
     specs = PartitionSpec(*jax.typeof(rows).sharding.spec[: rows.ndim - 1]), PartitionSpec()
     results = tuple(NamedSharding(mesh, spec) for spec in specs)
     automatic = jax.sharding.auto_axes(function, axes=mesh.explicit_axes, out_sharding=results)
-    return automatic(rows, *rest)
+    return jax.jit(automatic)(rows, *rest)  # Outside jit it needs a mesh to have been set.

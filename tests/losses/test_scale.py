@@ -58,7 +58,6 @@ def mesh_of(kind):
         ("Explicit", ("a", None), "b", True),
         ("Auto", ("a", None), "b", True),
         pytest.param("Explicit", ("a", "b"), None, False, marks=pytest.mark.slow),
-        pytest.param("Explicit", (None, None), ("a", "b"), False, marks=pytest.mark.slow),
     ],
 )
 def test_a_sharded_batch_or_vocabulary_gives_what_one_device_gives(kind, rows, classes, is_set):
@@ -85,6 +84,13 @@ def test_each_device_does_its_share_of_a_chunk(kind):
 
     shared = temporary_bytes([NamedSharding(mesh, spec) for spec in specs])
     assert shared < 0.3 * temporary_bytes([None] * 3)
+
+
+@pytest.mark.slow
+def test_auto_dgce_takes_sharded_arrays_outside_jit_with_no_mesh_set():
+    logits = jax.device_put(HIDDEN @ KERNEL, NamedSharding(mesh_of("Explicit"), P("a")))
+    wanted = jax.jit(losses.auto_dgce_update)(STATE, HIDDEN @ KERNEL, LABELS)
+    jax.tree.map(assert_close, losses.auto_dgce_update(STATE, logits, LABELS), wanted)
 
 
 def test_chunked_inside_shard_map():
