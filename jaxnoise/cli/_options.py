@@ -112,7 +112,11 @@ training_options = _combined(
         help="Use other labels: the file that the review page saves, or a column of the data.",
     ),
     click.option(
-        "--label-column", metavar="NAME", help="The table's column of labels.  [default: label]"
+        "--label-column",
+        metavar="NAME",
+        multiple=True,
+        callback=lambda _context, _option, names: names[0] if len(names) == 1 else names,
+        help="The table's column of labels. Repeat it for each labeller.  [default: label]",
     ),
     click.option(
         "--trusted", metavar="FILE", help="A table of id and label that is known to be right."
@@ -123,6 +127,13 @@ training_options = _combined(
         metavar="NAME",
         multiple=True,
         help="A column that the model must not see. Repeatable.",
+    ),
+    click.option(
+        "--keep-column",
+        "keep_columns",
+        metavar="NAME",
+        multiple=True,
+        help="Use a column that looks like an identifier or made from the label. Repeatable.",
     ),
     click.option(
         "--group-column",

@@ -55,13 +55,13 @@ def assemble(examples: Examples, schema: Schema, name: str | None, stream: bool 
             f"had them: {_trees.in_words(schema.parts)}"
         )
     if isinstance(inputs, ImageFiles) and schema.columns is not None and examples.table is not None:
-        inputs = examples.table.without(schema.label_column, "id")  # The paths only name the rows.
+        inputs = examples.table.without(*schema.label_columns, "id")  # The paths only name rows.
     if isinstance(inputs, ImageFiles):
         files = _photos.sized(inputs, schema, origin)
         dataset = dataclasses.replace(_dataset(examples, files, schema, name), _files=files)
         if stream or (stream is None and is_large(examples, schema)):
             _photos.check_sample(files)
-            return dataset
+            return dataset if schema.edition == 1 else dataset.take(_photos.readable(files, origin))
         pixels, kept = _photos.decoded(files, origin)
         return dataclasses.replace(dataset.take(kept), inputs=pixels)
     if schema.columns is None:
@@ -87,7 +87,8 @@ def with_labels(dataset: Dataset, examples: Examples) -> Dataset:
     def numbered(labels: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         return positions(labels, schema.classes, examples.origin, examples.ids[rows])
 
-    not_shown = ("id", examples.labels_from or schema.label_column, schema.annotator_column)
+    labels_from = [examples.labels_from] if examples.labels_from else schema.label_columns
+    not_shown = ("id", *labels_from, schema.annotator_column)
     return dataclasses.replace(
         dataset,
         labels=None if examples.labels is None else numbered(examples.labels),

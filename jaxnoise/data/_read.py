@@ -1,6 +1,7 @@
 """The way in: from any source to data sets that share one schema."""
 
 import dataclasses
+import operator
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,10 @@ from jaxnoise.data._readers import read
 from jaxnoise.data._request import Request, apply_request, by_roles
 from jaxnoise.data._schema import Label, Schema
 from jaxnoise.data._source import DataSource, Examples, Source
+from jaxnoise.data.images._pixels import LATEST_EDITION
+from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.labels._classes import find_classes, is_missing
+from jaxnoise.data.tables._roles import with_votes
 from jaxnoise.data.tables._table import texts
 
 MAX_IMAGE_SIZE = 4096
@@ -32,51 +36,81 @@ def read_splits(
     *,
     test: DataSource | None = None,
     image_size: int | None = None,
-    crop: bool = True,
+    crop: bool | None = None,
     stream: bool | None = None,
+    edition: int | None = None,
     yes_or_no: bool = False,
     **options: Any,
 ) -> Splits:
     """``data.load``, except that a table's cells are not encoded.
 
-    With ``yes_or_no`` the labels may all be 1, as those of preference pairs are.
+    With ``yes_or_no`` the labels may all be 1, as those of preference pairs are. ``edition``
+    is as in ``Schema``, and only a stored run gives it.
     """
     request = Request(**options)
     if isinstance(source, Dataset):
-        train = _revised(source, request)
+        train = _decoded_again(_revised(source, request), crop, edition)
         return Splits(train, None if test is None else read_like(test, train.schema, labelled=True))
     if image_size is not None and not (
         isinstance(image_size, int) and 1 <= image_size <= MAX_IMAGE_SIZE
     ):
         raise InputError(f"image_size is {image_size!r}; give 1 to {MAX_IMAGE_SIZE} pixels")
 
-    found, schema = apply_request(_with_test(source, test, request.label_column), request)
-    examples = _labelled(found.splits["train"], schema.label_column)
-    schema = dataclasses.replace(_with_classes(schema, examples, found, yes_or_no), crop=crop)
+    edition = edition or LATEST_EDITION
+    found = _with_test(source, test, request.first_label_column, edition)
+    found, schema = apply_request(found, request)
+    examples = _labelled(found.splits["train"], schema)
+    schema = _with_classes(schema, examples, found, yes_or_no)
+    if isinstance(examples.inputs, ImageFiles):
+        # The results on a published set are those of its centre crops.
+        crop = found.name is not None if crop is None else crop
+        schema = dataclasses.replace(schema, crop=crop, edition=edition)
     train = assemble(examples, fit_schema(examples, schema, image_size), found.name, stream)
     if stream is None and is_large(examples, train.schema):
         stream = True
     others = {}
     for name, split in found.splits.items():
-        if name != "train" and split.labels is None and not (name == "test" and test is not None):
+        if name == "train":
+            continue
+        split = with_votes(split, schema.label_columns)
+        # Labellers may have voted on the training set alone.
+        needs_labels = name == "test" and test is not None and len(schema.label_columns) == 1
+        if split.labels is None and not needs_labels:
             warn(f"{split.origin} has no labels, so it is not evaluated on")
-        elif name != "train":
-            split = _labelled(by_roles(split, schema), schema.label_column)
+        else:
+            split = _labelled(by_roles(split, schema), schema)
             others[name] = assemble(split, train.schema, found.name, stream)
     if isinstance(test, Dataset):
         others["test"] = read_like(test, train.schema, labelled=True)
     return Splits(train, others.pop("test", None), others)
 
 
-def _with_test(source: DataSource, test: DataSource | None, label_column: str) -> Source:
-    found = read(source, label_column, labelled=True)
+def pixel_reading(schema: Schema) -> dict[str, Any]:
+    """The options with which ``read_splits`` gives the pixels that a run trained on."""
+    are_images = len(schema.shape) == 3 and schema.dtype == "uint8"
+    return {"crop": schema.crop, "edition": schema.edition} if are_images else {}
+
+
+def _decoded_again(dataset: Dataset, crop: bool | None, edition: int | None) -> Dataset:
+    """A data set's files as a stored run reads them, if that is not how they were loaded."""
+    schema = dataset.schema
+    if edition in (None, schema.edition) or dataset._files is None or schema.backbone:
+        return dataset
+    schema = dataclasses.replace(schema, crop=bool(crop), edition=edition or schema.edition)
+    return read_like(dataset, schema, labelled=dataset.labels is not None)
+
+
+def _with_test(
+    source: DataSource, test: DataSource | None, label_column: str, edition: int
+) -> Source:
+    found = read(source, label_column, labelled=True, edition=edition)
     if "train" not in found.splits:
         raise InputError(f"{source!s} has no training split; an .npz needs x_train and y_train")
     if test is None:
         return found
     splits = {name: split for name, split in found.splits.items() if name != "test"}
     if not isinstance(test, Dataset):
-        splits["test"] = read(test, label_column, labelled=True).held_out
+        splits["test"] = read(test, label_column, labelled=True, edition=edition).held_out
     return dataclasses.replace(found, splits=splits)
 
 
@@ -93,7 +127,7 @@ def _revised(dataset: Dataset, request: Request) -> Dataset:
     request = dataclasses.replace(request, annotator_column=None)
     found, asked = apply_request(Source({"train": examples}), request, dataset.schema)
     examples = found.splits["train"]
-    examples = examples if examples.labels is None else _labelled(examples, asked.label_column)
+    examples = examples if examples.labels is None else _labelled(examples, asked)
     if len(examples.ids) < len(dataset):
         dataset = dataset.take(np.asarray(examples.inputs))
     table = dataset.table
@@ -111,17 +145,17 @@ def read_like(source: DataSource, schema: Schema, *, labelled: bool = False) -> 
         if source.schema in (schema, as_read(schema)):
             return source
         examples, name = as_examples(source), source.name
-        read_as = (source.schema.crop, source.schema.pixel_range)
-        if source._files is not None and read_as != (schema.crop, schema.pixel_range):
+        read_as = operator.attrgetter("crop", "pixel_range", "edition")
+        if source._files is not None and read_as(source.schema) != read_as(schema):
             examples = dataclasses.replace(examples, inputs=source._files)
     elif not labelled and schema.parts and _trees.has_layout(source, schema.parts):
         rows, parts = _trees.pack(source, "the inputs")
         examples, name = Examples("the inputs", rows, None, np.arange(len(rows)), parts=parts), None
     else:
-        found = read(source, schema.label_column, labelled=labelled)
+        found = read(source, schema.label_columns[0], labelled=labelled, edition=schema.edition)
         examples, name = by_roles(found.held_out, schema), found.name
     if labelled:
-        examples = _labelled(examples, schema.label_column)
+        examples = _labelled(examples, schema)
     else:
         examples = dataclasses.replace(
             examples, labels=None, true_labels=None, votes=None, trusted=None
@@ -137,8 +171,9 @@ def _is_encoded_by(dataset: Dataset, schema: Schema) -> bool:
     return any(encoder) and encoder == (schema.backbone, schema.encoding)
 
 
-def _labelled(examples: Examples, label_column: str) -> Examples:
+def _labelled(examples: Examples, schema: Schema) -> Examples:
     """The examples that have a label. The others are named."""
+    label_column = schema.label_columns[0]
     if examples.labels is None and examples.table is not None:
         raise InputError(
             f"{examples.origin} has no column {label_column!r} in its header; name one of "

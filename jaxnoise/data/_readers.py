@@ -9,6 +9,7 @@ from jaxnoise._errors import InputError, unknown
 from jaxnoise.data._arrays import from_arrays, read_npy, read_npz
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data.images import _pixels
+from jaxnoise.data.images._class_folders import with_inner_splits
 from jaxnoise.data.images._layouts import read_folder
 from jaxnoise.data.images._parquet import read_parquet_images
 from jaxnoise.data.images._stream import ImageFiles
@@ -17,7 +18,7 @@ from jaxnoise.data.tables import _table
 from jaxnoise.data.tables._tabular import from_python, from_table
 
 
-def read(source: Any, label_column: str, *, labelled: bool) -> Source:
+def read(source: Any, label_column: str, *, labelled: bool, edition: int = 1) -> Source:
     """Finds the examples in a source. Unless ``labelled``, a folder needs no class folders."""
     if isinstance(source, Source):
         return source
@@ -29,9 +30,10 @@ def read(source: Any, label_column: str, *, labelled: bool) -> Source:
         return read_tfds(source.removeprefix("tfds:"))
     if isinstance(source, str | os.PathLike):
         try:
-            return _read_path(source, label_column, labelled)
+            found = _read_path(source, label_column, labelled)
         except OSError as error:
             raise InputError(f"cannot read {error.filename or source}: {error.strerror}") from None
+        return found if edition == 1 else with_inner_splits(found)
     return Source({"train": from_python(source, label_column)})
 
 

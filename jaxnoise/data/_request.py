@@ -5,7 +5,7 @@ from collections.abc import Sequence, Sized
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, warn
-from jaxnoise.data._schema import Schema
+from jaxnoise.data._schema import Schema, column_names
 from jaxnoise.data._source import Examples, LabelSource, Source, TrustedSource
 from jaxnoise.data.images._image_tables import bookkeeping
 from jaxnoise.data.labels._decisions import apply_trusted, read_label_file, without_rows_of
@@ -15,6 +15,7 @@ from jaxnoise.data.tables._roles import (
     header,
     one_row_each,
     with_groups,
+    with_votes,
     without_columns,
 )
 from jaxnoise.data.tables._table import Table, fold, texts
@@ -26,28 +27,33 @@ class Request:
     """The arguments of ``load`` that have these names."""
 
     labels: LabelSource | None = None
-    label_column: str = "label"
+    label_column: str | Sequence[str] = "label"
     ignore_columns: Sequence[str] = ()
+    keep_columns: Sequence[str] = ()
     group_column: str | None = None
     annotator_column: str | None = None
     trusted: TrustedSource | None = None
 
     @property
-    def ignored(self) -> list[str]:
-        names = () if self.ignore_columns is None else self.ignore_columns
-        return [names] if isinstance(names, str) else list(names)
+    def first_label_column(self) -> str:
+        """The one by which a reader finds a table's header."""
+        names = column_names(self.label_column)
+        if not names or not all(isinstance(name, str) for name in names):
+            raise InputError(f"label_column is {self.label_column!r}; give one name or several")
+        return names[0]
 
     @property
     def changes_nothing(self) -> bool:
         given = (self.labels, self.group_column, self.annotator_column, self.trusted)
-        return not self.ignored and all(value is None for value in given)
+        named = column_names(self.ignore_columns) + column_names(self.keep_columns)
+        return not named and all(value is None for value in given)
 
 
 def apply_request(
     source: Source, request: Request, schema: Schema | None = None
 ) -> tuple[Source, Schema]:
     """The source with its final training examples, and a schema that has the columns' roles."""
-    schema = schema or Schema((), (), "float32", label_column=request.label_column)
+    schema = schema or Schema((), (), "float32", label_column=_label_columns(source, request))
     new = find_labels(source, request.labels)
     trusted = None if request.trusted is None else read_label_file(request.trusted)
     if trusted and new.file:
@@ -55,7 +61,7 @@ def apply_request(
     if trusted and new.name is None:
         new = dataclasses.replace(new, name=trusted.labels_from)
     had_labels = source.splits["train"].labels is not None
-    _check_header(source.splits["train"], new, schema.label_column)
+    _check_header(source.splits["train"], new, schema.label_columns[0])
     source = by_name(source, new.name)
     train = source.splits["train"]
     if train.table is not None and train.labels_from and not had_labels:
@@ -71,6 +77,18 @@ def apply_request(
     return dataclasses.replace(source, splits={**source.splits, "train": train}), schema
 
 
+def _label_columns(source: Source, request: Request) -> tuple[str, ...]:
+    names = column_names(request.label_column)
+    if len(names) == 1:
+        return names
+    if request.annotator_column is not None:
+        raise InputError(
+            "votes have either a column for each labeller or a row for each vote; give one "
+            "--label-column, or leave --annotator-column out"
+        )
+    return tuple(dict.fromkeys(header(source.splits["train"], n, "label column") for n in names))
+
+
 def _check_header(train: Examples, new: NewLabels, label_column: str) -> None:
     """A row is surely the header if it names the ids or labels, or leaves one label a row."""
     table = train.table
@@ -83,10 +101,10 @@ def _check_header(train: Examples, new: NewLabels, label_column: str) -> None:
 
 
 def _with_roles(schema: Schema, train: Examples, request: Request) -> Schema:
-    roles = [(name, "column to ignore") for name in request.ignored]
+    roles = [(name, "column to ignore") for name in column_names(request.ignore_columns)]
     if request.group_column is not None:
         roles.append((request.group_column, "group column"))
-    done = set(map(fold, (*schema.ignored_columns, "id", schema.label_column)))
+    done = set(map(fold, (*schema.ignored_columns, "id", *schema.label_columns)))
     ignored = [header(train, name, role) for name, role in roles if fold(str(name)) not in done]
     if train.table is not None and train.labels_from:
         ignored.append(train.labels_from)
@@ -96,19 +114,28 @@ def _with_roles(schema: Schema, train: Examples, request: Request) -> Schema:
     annotator = schema.annotator_column
     if request.annotator_column is not None:
         annotator = header(train, request.annotator_column, "annotator column")
-        if fold(annotator) in map(fold, ("id", train.labels_from or schema.label_column)):
+        if fold(annotator) in map(fold, ("id", train.labels_from or schema.label_columns[0])):
             raise InputError(f"{annotator!r} cannot be the annotator column; name who voted")
         ignored.append(annotator)
-        features = without_columns(train, ignored, schema.label_column)
+        features = without_columns(train, ignored, schema.label_columns[0])
         ignored += columns_about_votes(features)
     names = dict.fromkeys(name for name in ignored if fold(name) not in done)
+    to_keep = [header(train, name, "column to keep") for name in column_names(request.keep_columns)]
+    if clashes := [name for name in to_keep if name in names or fold(name) in done]:
+        raise InputError(
+            f"{clashes[0]!r} has another role, so it cannot be a feature; leave it out of "
+            "--keep-column"
+        )
     return dataclasses.replace(
-        schema, ignored_columns=(*schema.ignored_columns, *names), annotator_column=annotator
+        schema,
+        ignored_columns=(*schema.ignored_columns, *names),
+        kept_columns=tuple(dict.fromkeys((*schema.kept_columns, *to_keep))),
+        annotator_column=annotator,
     )
 
 
 def by_roles(examples: Examples, schema: Schema) -> Examples:
     """One row for each example, without the columns that are not features."""
-    names = (schema.label_column, *schema.ignored_columns)
-    features = without_columns(examples, names, schema.label_column)
-    return one_row_each(features, schema.annotator_column)
+    names = (*schema.label_columns, *schema.ignored_columns)
+    features = without_columns(examples, names, names[0])
+    return with_votes(one_row_each(features, schema.annotator_column), schema.label_columns)

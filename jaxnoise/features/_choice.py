@@ -7,7 +7,6 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxnoise import _platform
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted
 from jaxnoise.data import Dataset
@@ -17,7 +16,6 @@ from jaxnoise.models._internal import WeightsUnavailable, kind_of, load_encoder
 
 SMALLEST_SIDE = 16  # Below this, a picture holds too little for a network made for photos.
 LARGEST_SMALL_IMAGE = 64
-MOST_FOR_DINOV2_ON_CPU = 20_000
 _SAMPLED = 32
 
 NO_WEIGHTS = Topic("the results may be weaker without the encoder {}")
@@ -33,9 +31,7 @@ def image_encoder(train: Dataset, asked: str | None, pixels_wanted: bool, job: J
         # Photos are too large and too few to learn from scratch.
         name = "resnet18" if large and train.inputs.dtype == np.uint8 else None
         if side >= SMALLEST_SIDE and (large or not pixels_wanted) and _is_in_colour(train):
-            too_slow = len(train) > MOST_FOR_DINOV2_ON_CPU and _platform.current().on_cpu
-            best = "resnet18" if too_slow else "dinov2"
-            name = best if best == name or _can_be_had(best, job) else name
+            name = "dinov2" if _can_be_had("dinov2", job) else name
     if name is not None and job.progress:
         other = "resnet18 is faster" if name == "dinov2" else "dinov2 is slower and often better"
         advice = f"--encoder {other}, and --encoder none learns from the pixels"

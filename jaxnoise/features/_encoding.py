@@ -21,6 +21,7 @@ from jaxnoise.data import Dataset, Schema
 from jaxnoise.features._arrays import encode_array, fit_array, is_plain_array
 from jaxnoise.features._choice import image_encoder, text_encoder
 from jaxnoise.features._embed import checked_images, embed_images
+from jaxnoise.features._groups import grouped
 from jaxnoise.features._own import EncoderFunction, apply_function, fit_function
 from jaxnoise.features._plain import is_plain
 from jaxnoise.features._rule import Job
@@ -59,7 +60,7 @@ def encode(
         return _already_encoded(train, encoder)
     job = Job(training=True, progress=progress, distributed=distributed)
     encoding: dict[str, Any] = {}
-    ready = train
+    ready = train = grouped(train)
     if callable(encoder):
         ready, encoding["function"] = fit_function(train, encoder, job)
         train = dataclasses.replace(

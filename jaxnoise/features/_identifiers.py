@@ -3,6 +3,7 @@
 Numbers alone do not show whether they count customers or measure something, so the header decides.
 """
 
+import dataclasses
 import re
 
 from jaxnoise.data._internal import MISSING
@@ -12,10 +13,16 @@ from jaxnoise.features._rule import Cells
 ROWS_TO_LEARN_FROM = 10  # With this many rows to each, a few numbered shops are categories.
 
 _ID = re.compile(r"(.* )?(id|uuid|guid|uid)|id .*")
-_OWNER = re.compile(r"(customer|client|user|patient|account|member|order|ticket|invoice|row)(id)?")
+_OWNERS = "customer|client|user|patient|account|member|order|ticket|invoice|row"
+_OWNER = re.compile(rf"({_OWNERS})(id)?")
+_INDIVIDUAL = re.compile(
+    rf"({_OWNERS}|subject|participant|person|speaker|student|author|session) ?(id|no|nr|number|#)?"
+)
 _COUNTER = re.compile(r"unnamed [\d ]+|index level \d+|index|idx|serial|(.* )?(no|nr|number|#)")
 _CODE = re.compile(r"(.* )?(code|zip|zipcode|postcode)")
 _PERSON = re.compile(r"(first|last|sur|user|customer|client|patient) ?name")
+_SHARED_BY_STRANGERS = re.compile(rf"{_CODE.pattern}|(first|last|sur) ?name")
+_LETTERED = re.compile(r"^[A-Za-z]+[-_]?\d+$|@|^[\da-f-]{16,}$")  # P0042, an address, or a digest.
 
 
 def is_named_as_a_code(cells: Cells) -> bool:
@@ -42,6 +49,19 @@ def is_identifier(cells: Cells) -> bool:
     if not is_named_as_a_code(cells):
         return False
     return len(cells.counts) > min(MOST_CATEGORIES, cells.counts.total() / ROWS_TO_LEARN_FROM)
+
+
+def names_individuals(cells: Cells) -> bool:
+    """Whether the rows that share a value are about one person or thing."""
+    header = " ".join(cells.header_words)
+    if cells.raw.ndim > 1 or _SHARED_BY_STRANGERS.fullmatch(header):
+        return False
+    if is_identifier(cells) or (_INDIVIDUAL.fullmatch(header) and is_named_as_a_code(cells)):
+        return True
+    # Under another header, codes with letters. A sample spares reading every column twice.
+    sample = dataclasses.replace(cells, raw=cells.raw[:: 1 + len(cells.raw) // 200], reader=None)
+    lettered = sum(bool(_LETTERED.search(text)) for text in sample.texts)
+    return lettered > len(sample.raw) / 2 and holds_codes(sample) and has_too_many_values(cells)
 
 
 def holds_codes(cells: Cells) -> bool:

@@ -9,6 +9,7 @@ from jaxnoise.features._encoding import (
     encode_like,
     weights_digest,
 )
+from jaxnoise.features._groups import grouped, grouped_as
 from jaxnoise.features._load import load, load_like
 from jaxnoise.features._own import EncoderFunction
 from jaxnoise.features._plain import encode_plainly
@@ -23,6 +24,8 @@ __all__ = [
     "encode_for_tuning",
     "encode_like",
     "encode_plainly",
+    "grouped",
+    "grouped_as",
     "load",
     "load_like",
     "units_of",

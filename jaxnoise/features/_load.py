@@ -14,11 +14,12 @@ def load(
     *,
     test: DataSource | None = None,
     labels: LabelSource | None = None,
-    label_column: str = "label",
+    label_column: str | Sequence[str] = "label",
     image_size: int | None = None,
-    crop: bool = True,
+    crop: bool | None = None,
     stream: bool | None = None,
     ignore_columns: Sequence[str] = (),
+    keep_columns: Sequence[str] = (),
     group_column: str | None = None,
     annotator_column: str | None = None,
     trusted: TrustedSource | None = None,
@@ -33,13 +34,17 @@ def load(
         labels: Other training labels: a key of the ``.npz``, a column of the table, an array, an
             ``.npy``, or a CSV with the columns ``id`` and ``label`` for some or all rows. Rows
             whose ``decision`` in that CSV is ``remove`` are left out.
-        label_column: The column of a table that holds the labels.
-        image_size: The side that image files are resized and cropped to. By default 224, except
-            that small images of one size keep it.
-        crop: Whether photos are cut to their centre. If not, they are padded to a square.
+        label_column: The column of a table that holds the labels. Of several, each holds one
+            labeller's votes, an empty cell abstains, and the label is the majority's.
+        image_size: The side that image files are brought to. By default 224, except that
+            small images of one size keep it.
+        crop: Whether photos are cut to their centre, and not padded to a square. By default only
+            those of a published set are.
         stream: Whether image files are read batch by batch. By default they are if they would
             take more than 2 GiB decoded.
         ignore_columns: Columns of a table that are not features. The report still shows them.
+        keep_columns: Columns that are features even if they look like identifiers, or as if they
+            were made from the label.
         group_column: A column, such as a patient's number, whose rows share a fold when they
             share a value. It is not a feature.
         annotator_column: The column that says who voted, in a table with a row for each vote.
@@ -68,6 +73,7 @@ def load(
         crop=crop,
         stream=stream,
         ignore_columns=ignore_columns,
+        keep_columns=keep_columns,
         group_column=group_column,
         annotator_column=annotator_column,
         trusted=trusted,

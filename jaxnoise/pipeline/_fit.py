@@ -40,8 +40,9 @@ def fit(
     patience: int | None = None,
     start_from: Run | str | Path | None = None,
     encoder: EncoderLike | None = None,
-    label_column: str | None = None,
+    label_column: str | Sequence[str] | None = None,
     ignore_columns: Sequence[str] | None = None,
+    keep_columns: Sequence[str] | None = None,
     group_column: str | None = None,
     annotator_column: str | None = None,
     trusted: TrustedSource | None = None,
@@ -86,6 +87,7 @@ def fit(
             own function from a batch of inputs to a matrix.
         label_column: As for ``data.load``.
         ignore_columns: As for ``data.load``.
+        keep_columns: As for ``data.load``.
         group_column: As for ``data.load``.
         annotator_column: As for ``data.load``.
         trusted: As for ``data.load``.

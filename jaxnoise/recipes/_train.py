@@ -59,8 +59,9 @@ def train(
     progress: bool = True,
     on_epoch: Callable[[Record], None] | None = None,
     encoder: EncoderLike | None = None,
-    label_column: str | None = None,
+    label_column: str | Sequence[str] | None = None,
     ignore_columns: Sequence[str] | None = None,
+    keep_columns: Sequence[str] | None = None,
     group_column: str | None = None,
     annotator_column: str | None = None,
     trusted: TrustedSource | None = None,
@@ -89,6 +90,7 @@ def train(
         encoder: As for ``fit``.
         label_column: As for ``data.load``.
         ignore_columns: As for ``data.load``.
+        keep_columns: As for ``data.load``.
         group_column: As for ``data.load``.
         annotator_column: As for ``data.load``.
         trusted: As for ``data.load``.

@@ -56,10 +56,11 @@ def _repeated(data: Dataset, options: Mapping[str, object]) -> list[str]:
     columns = {
         "label_column": None if schema.label_column == "label" else schema.label_column,
         "annotator_column": schema.annotator_column,
+        "keep_column": schema.kept_columns,
     }
     words = _words(columns | {name: options.get(name) for name in _REPEATED})
     for column in schema.ignored_columns:
-        if column not in (schema.label_column, options.get("group_column")):
+        if column not in (*schema.label_columns, options.get("group_column")):
             words += ["--ignore-column", column]
     settings = {f"data.{name}": options.get(name) for name in ("image_size", "crop", "stream")}
     settings = {key: value for key, value in settings.items() if value is not None}
@@ -75,7 +76,8 @@ def _words(options: Mapping[str, object]) -> list[str]:
     """Flags and their values. What cannot be typed, such as an array or a model, is left out."""
     return [
         word
-        for name, value in options.items()
+        for name, given in options.items()
+        for value in (given if "_column" in name and isinstance(given, list | tuple) else [given])
         if isinstance(value, str | int | os.PathLike)
         for word in (f"--{name.replace('_', '-')}", str(value))
     ]

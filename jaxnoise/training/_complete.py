@@ -13,7 +13,7 @@ from jaxnoise import data
 from jaxnoise._clock import traceable
 from jaxnoise._errors import InputError, unknown
 from jaxnoise._ranges import Range, whole
-from jaxnoise.features._internal import encode, encode_for_tuning, encode_plainly
+from jaxnoise.features._internal import encode, encode_for_tuning, encode_plainly, grouped
 from jaxnoise.losses import Loss
 from jaxnoise.losses._internal import is_binary
 from jaxnoise.models._internal import TunedModel, as_classifier, pretrained
@@ -66,7 +66,7 @@ def complete(request: Request) -> Spec:
     if config := stored or (origin.config if origin else None):
         train = encoded_as(train, stored_schema(config, encoder), request)
     else:
-        train = _encoded(train, settings, request)
+        train = _encoded(grouped(train), settings, request)
     if request.is_trial or read.test is None or read.test.labels is None:
         read = data.Splits(read.train, None, {} if request.is_trial else read.others)
     test = None if read.test is None else encoded_as(read.test, train.schema, request)

@@ -5,8 +5,8 @@ from typing import Any
 
 from jaxnoise import data
 from jaxnoise._errors import InputError
-from jaxnoise.data._internal import read_like
-from jaxnoise.features._internal import EncoderFunction, encode_like
+from jaxnoise.data._internal import pixel_reading, read_like
+from jaxnoise.features._internal import EncoderFunction, encode_like, grouped_as
 from jaxnoise.runs._internal import Prepared, Run, identify, refuse_other_encoder
 from jaxnoise.training._damage import with_backdoor
 from jaxnoise.training._request import Request, reading_of
@@ -21,7 +21,7 @@ def encoded_as(dataset: data.Dataset, schema: data.Schema, request: Request) -> 
     # The stored rules for pixels win over those that were fitted on reading.
     ready = read_like(dataset, schema) if dataset.schema.backbone is None else dataset
     inputs = encode_like(ready, schema, **request.encoding).inputs
-    return dataclasses.replace(dataset, inputs=inputs, schema=schema)
+    return grouped_as(dataclasses.replace(dataset, inputs=inputs, schema=schema))
 
 
 def stored_schema(config: dict[str, Any], encoder: str | EncoderFunction | None) -> data.Schema:
@@ -39,8 +39,9 @@ def data_of(run: Run, request: Request) -> tuple[data.Splits, data.Dataset, data
     """A run's data as it was read, and its two sets as it saw them. Other data is refused."""
     schema, config = run.schema, run.config
     reading = {"label_column": schema.label_column, **config["reading"]["settings"]}
+    reading |= pixel_reading(schema)
     if schema.image_size:
-        reading |= {"image_size": schema.image_size, "crop": schema.crop}
+        reading["image_size"] = schema.image_size
     splits = request.source.read(reading | reading_of(request.stated))
     train = splits.train
     if config["backdoor"] and train.is_images:

@@ -25,13 +25,11 @@ RUNNING = ("workdir", "start_from", "devices", "progress", "on_epoch")
 OPTIONS = (*PARTS, *NUMBERS, *DATA_OPTIONS, "noise")
 # Each setting of the data table, with its type and the words for it.
 _DATA_TYPES: dict[str, tuple[Any, str]] = {
-    **dict.fromkeys(
-        ("label_column", "group_column", "annotator_column"),
-        (str, "a name; put a number in quotes"),
-    ),
+    "label_column": (str | list, "a name or a list of names; put a number in quotes"),
+    **dict.fromkeys(("group_column", "annotator_column"), (str, "a name; put a number in quotes")),
     "encoder": (str | Path | Callable, "an encoder's name, its folder or file, or a function"),
     **dict.fromkeys(("image_size", "limit", "test_limit"), (int | np.integer, "a whole number")),
-    "ignore_columns": (list | str, "a list of names"),
+    **dict.fromkeys(("ignore_columns", "keep_columns"), (list | str, "a list of names")),
     **dict.fromkeys(("stream", "crop"), (bool, "true or false")),
 }
 _KEYS = {

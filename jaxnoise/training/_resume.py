@@ -9,6 +9,8 @@ from typing import Any
 from jaxnoise import losses
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed
+from jaxnoise.data import Schema
+from jaxnoise.data._internal import pixel_reading
 from jaxnoise.migrations._internal import renamed_loss
 from jaxnoise.runs._internal import METHOD_NAMES, SCHEDULES, describe, rebuild, same_inputs
 from jaxnoise.training import _parts
@@ -53,7 +55,8 @@ def stored_settings(config: Config) -> Settings:
     model, loss, method, optimizer, transform = (config[part] for part in PARTS)
     settings = {name: config[name] for name in (*NUMBERS, "seed")}
     settings |= {name: config[name] for name in ("noise", "backdoor") if config[name]}
-    settings["data"] = config["reading"]["settings"]
+    pixels = pixel_reading(Schema.from_json(config["schema"]))
+    settings["data"] = config["reading"]["settings"] | pixels
     settings["model"] = {key: value for key, value in model.items() if key != "num_classes"}
     if not model.get("built_in", True):
         settings["model"] = {"name": NotStored(model["name"])}
@@ -71,7 +74,7 @@ def settings_to_resume(request: Request, config: Config) -> Settings:
     """What the user stated, with the stored run's values for all the rest."""
     then, now = config["reading"]["settings"], request.stated.get("data", {})
     # These decide which columns there are, so they are compared before the data is read.
-    for key in now.keys() & {"ignore_columns", "group_column", "annotator_column"}:
+    for key in now.keys() & {"ignore_columns", "keep_columns", "group_column", "annotator_column"}:
         _refuse(request, _differences(then.get(key), now[key], key))
     if request.stated.get("recipe", config["recipe"]) != config["recipe"]:
         return request.settings  # Another recipe was asked for, so all of it counts as stated.
@@ -165,6 +168,7 @@ def refuse_changes(stored: Config, config: Config, spec: Spec) -> None:
             )
         if changes:
             read_then, read_now = (one["reading"]["settings"] for one in (stored, config))
+            read_then = read_then | pixel_reading(Schema.from_json(stored["schema"]))
             changes = _differences(read_then, read_now, "data") + changes
     _refuse(request, changes)
 

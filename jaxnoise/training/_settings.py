@@ -13,7 +13,14 @@ from jaxnoise._errors import InputError
 Settings = dict[str, Any]
 
 PARTS = ("model", "loss", "method", "optimizer", "transform")
-DATA_OPTIONS = ("label_column", "encoder", "ignore_columns", "group_column", "annotator_column")
+DATA_OPTIONS = (
+    "label_column",
+    "encoder",
+    "ignore_columns",
+    "keep_columns",
+    "group_column",
+    "annotator_column",
+)
 
 
 def _spelled_out(key: str, value: Any) -> dict[str, Any]:

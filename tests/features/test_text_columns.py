@@ -175,11 +175,8 @@ def test_grey_pictures_with_three_channels_are_grey(with_weights):
     assert chosen(data.load((grey.inputs.repeat(3, axis=3), grey.labels)).train) is None
 
 
-def test_many_images_get_the_faster_encoder_on_a_cpu_only(with_weights, request):
-    many = pictures(16).take(np.zeros(20_001, int))
-    assert chosen(many) == "resnet18" and chosen(many.take(slice(20_000))) == "dinov2"
-    request.getfixturevalue("as_if_on_a_gpu")
-    assert chosen(many) == "dinov2"
+def test_many_images_get_the_same_encoder_as_few(with_weights):
+    assert chosen(pictures(16).take(np.zeros(20_001, int))) == "dinov2"
 
 
 def test_images_are_encoded_alike_later(with_weights):

@@ -1,8 +1,12 @@
 """Folders that are classes, and how to tell them from folders that only store files."""
 
+import dataclasses
+import itertools
 import re
 import unicodedata
 from collections.abc import Sequence
+
+import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, warn
@@ -18,6 +22,7 @@ from jaxnoise.data.images._folders import (
     split_of,
     words,
 )
+from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.labels._classes import from_text
 from jaxnoise.data.tables._table import SUFFIXES
 
@@ -58,6 +63,27 @@ def batches_of_classes(folder: Folder, _label_column: str) -> Source | None:
     return _read_classes(folder, [inner for batch in batches for inner in batch.folders], loose)
 
 
+def with_inner_splits(source: Source) -> Source:
+    """``cat/train/1.jpg`` and ``cat/test/2.jpg``, after they were read as one training set."""
+    train = source.splits.get("train")
+    if len(source.splits) > 1 or train is None or train.labels is None or train.table is not None:
+        return source
+    if not isinstance(train.inputs, ImageFiles) or source.name is not None:
+        return source
+    found = []
+    for path, label in zip(train.ids.tolist(), train.labels.tolist(), strict=True):
+        folders = unicodedata.normalize("NFC", str(path)).split("/")[:-1]
+        inner = dict(itertools.pairwise(folders)).get(str(label))
+        found.append((inner and split_of(inner)) or "")
+    if "train" not in found or not {"val", "test"}.intersection(found):
+        return source
+    names = np.array([name or "train" for name in found])
+    splits = {str(name): train.take(np.flatnonzero(names == name)) for name in np.unique(names)}
+    if "test" not in splits:
+        splits["test"] = splits.pop("val")
+    return dataclasses.replace(source, splits=splits)
+
+
 def _read_classes(parent: Folder, folders: Sequence[Folder], loose: list[str]) -> Source:
     paths, labels, empty, skipped = [], [], [], list(loose)
     for folder in folders:
@@ -93,9 +119,7 @@ def _shared_names(folders: Sequence[Folder]) -> list[str]:
 def _doubt(folders: Sequence[Folder]) -> str | None:
     """Why these may not be the classes."""
     names = [folder.name for folder in folders]
-    if (shared := _shared_names(folders)) and all(map(split_of, shared)):
-        return f"and all that they hold is trained on ({listed(shared, 5)})"
-    if shared:
+    if (shared := _shared_names(folders)) and not all(map(split_of, shared)):
         return f"and not the folders that they have in common ({listed(shared, 5)})"
     are_dates = all(name[:2] in ("19", "20") and sum(map(str.isdigit, name)) >= 8 for name in names)
     # A store that files by digest has the folders 00 to ff.

@@ -25,7 +25,7 @@ _SAMPLED_FOR_RANGE = 512
 
 def fit_schema(files: ImageFiles, schema: Schema, image_size: int | None) -> Schema:
     """The schema with the shape and the scale that these training images are read at."""
-    sizes = _sampled_sizes(files)
+    sizes = _sampled_sizes(files, schema.edition)
     width, height = first = next(sizes)
     schema = dataclasses.replace(schema, dtype="uint8", pixel_range=_pixel_range(files))
     channels = files.shape[-1]
@@ -36,12 +36,12 @@ def fit_schema(files: ImageFiles, schema: Schema, image_size: int | None) -> Sch
     return dataclasses.replace(schema, shape=(side, side, channels), image_size=side)
 
 
-def _sampled_sizes(files: ImageFiles) -> Iterator[tuple[int, int]]:
+def _sampled_sizes(files: ImageFiles, edition: int) -> Iterator[tuple[int, int]]:
     """Width and height of a sample of the images. Refuses a set with nothing readable."""
     sample, problems = files._spread(SAMPLED), []
     for row in sample:
         try:
-            yield _pixels.open_image(files._file(row))[0].size
+            yield _pixels.open_image(files._file(row), edition=edition)[0].size
         except _pixels.UnreadableImage as problem:
             problems.append(f"{files._names[row]} ({problem})")
     if problems and len(problems) == len(sample):
@@ -69,6 +69,7 @@ def sized(files: ImageFiles, schema: Schema, origin: str) -> ImageFiles:
         _crop_share=1.0 if schema.image_size is None else _pixels.PHOTO_CROP,
         _padded=not schema.crop,
         _pixel_range=schema.pixel_range,
+        _edition=schema.edition,
     )
 
 
@@ -85,14 +86,32 @@ def decoded(files: ImageFiles, origin: str) -> tuple[np.ndarray, np.ndarray]:
                 kept.append(row)
             for loss in image.losses:
                 losers[loss].append(files._names[row])
-    if not kept:
+    _name_unreadable(problems, len(files), origin)
+    for loss, names in losers.items():
+        warn(f"{origin}: {len(names):,} of {len(kept):,} images ({listed(names, 3)}) {loss}")
+    return pixels[: len(kept)], np.array(kept)
+
+
+def readable(files: ImageFiles, origin: str) -> np.ndarray:
+    """The positions of the files of a stream that look whole. The others are named."""
+
+    def check(rows: np.ndarray) -> list[str | None]:
+        return [_pixels.problem_of(files._file(row), files._edition) for row in rows]
+
+    with ThreadPoolExecutor(threads()) as pool:
+        parts = pool.map(check, np.array_split(np.arange(len(files)), threads()))
+        found = [problem for part in parts for problem in part]
+    named = [f"{name} ({why})" for name, why in zip(files._names, found, strict=True) if why]
+    _name_unreadable(named, len(files), origin)
+    return np.flatnonzero([problem is None for problem in found])
+
+
+def _name_unreadable(problems: list[str], total: int, origin: str) -> None:
+    if len(problems) == total:
         raise InputError(f"{origin} has no image that can be read: {listed(problems, 3)}")
     if problems:
         count = counted(len(problems), "unreadable image")
         warn(f"{origin}: left out {count}: {listed(problems, 50)}")
-    for loss, names in losers.items():
-        warn(f"{origin}: {len(names):,} of {len(kept):,} images ({listed(names, 3)}) {loss}")
-    return pixels[: len(kept)], np.array(kept)
 
 
 def check_sample(files: ImageFiles) -> None:

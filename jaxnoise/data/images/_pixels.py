@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import math
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -33,9 +34,12 @@ NEEDS_HEIC_PLUGIN = "HEIC needs a plugin: pip install pillow-heif"
 _UNUSUAL_TIFF = "a damaged or unusual TIFF; save it as grey or RGB of 8 or 16 bits, or grey float32"
 # Pillow goes by content, not by name, and some other formats start outside programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "PPM", "AVIF")
+_ENDINGS = {b"\xff\xd8": b"\xff\xd9", b"\x89P": b"IEND\xaeB`\x82"}  # By a file's first bytes.
 # ImageNet's protocol: the shorter side to 256, then a crop of 224.
 PHOTO_CROP = 224 / 256
 GREY = 128
+LATEST_EDITION = 2  # See ``Schema.edition``.
+_TOO_LIGHT = 224  # A drawing of this mean lightness hardly shows on white.
 
 File = Path | IO[bytes]
 Box = tuple[float, float, float, float]
@@ -56,7 +60,7 @@ def reads_heic() -> bool:
 
 
 def open_image(
-    file: File, shorter_side: int | None = None, pixel_range: Range | None = None
+    file: File, shorter_side: int | None = None, pixel_range: Range | None = None, edition: int = 1
 ) -> tuple["Image.Image", str | None]:
     """An upright RGB image, and what it lost if it had more than 8 bits.
 
@@ -65,6 +69,8 @@ def open_image(
     from PIL import Image
 
     with _opened(file) as image:
+        if edition > 1 and _is_stack(image):
+            raise UnreadableImage("a TIFF of several pages; save each, or a projection, as a file")
         if shorter_side:
             image.draft(None, (shorter_side, shorter_side))
         values, loss = _load(image, file), None
@@ -74,9 +80,43 @@ def open_image(
             if deep.mode == "RGBA":
                 image.putalpha(deep.getchannel("A"))
         if image.has_transparency_data:
-            white = Image.new("RGBA", image.size, "white")
-            image = Image.alpha_composite(white, image.convert("RGBA"))
+            image = image.convert("RGBA")
+            ground = "black" if edition > 1 and _is_light(image) else "white"
+            image = Image.alpha_composite(Image.new("RGBA", image.size, ground), image)
         return image if image.mode == "RGB" else image.convert("RGB"), loss
+
+
+def _is_stack(image: "Image.Image") -> bool:
+    """Whether a TIFF has a second page of the first one's size. A smaller one is a preview."""
+    if image.format != "TIFF" or not getattr(image, "is_animated", False):
+        return False
+    first = image.size
+    image.seek(1)
+    second = image.size
+    image.seek(0)
+    return first == second
+
+
+def _is_light(image: "Image.Image") -> bool:
+    """Whether the visible part of an RGBA image is nearly white."""
+    opacity = np.asarray(image.getchannel("A"), np.float32)
+    lightness = np.asarray(image.convert("L"), np.float32)
+    return bool(np.vdot(opacity, lightness) > _TOO_LIGHT * opacity.sum())
+
+
+def problem_of(file: File, edition: int) -> str | None:
+    """Why a file cannot be read. A JPEG or PNG that starts and ends as it should is not decoded."""
+    if isinstance(file, Path):
+        with contextlib.suppress(OSError), file.open("rb", buffering=0) as opened:
+            start = opened.read(2)
+            opened.seek(-8, os.SEEK_END)
+            if start in _ENDINGS and opened.read().endswith(_ENDINGS[start]):
+                return None
+    try:
+        open_image(file, 1, None, edition)
+    except UnreadableImage as problem:
+        return str(problem)
+    return None
 
 
 def deep_values(file: File) -> np.ndarray | None:

@@ -52,7 +52,8 @@ class Decoded(NamedTuple):
 class ImageFiles:
     """Stands in for a uint8 array ``[N, H, W, C]`` that is too large to hold. ``load`` makes it.
 
-    A file that cannot be read gives a grey image and a ``DataWarning`` that names it, once.
+    ``load`` leaves out the files that it cannot read. One that fails later gives a grey image and
+    a ``DataWarning`` that names it, once.
     """
 
     _names: np.ndarray
@@ -61,6 +62,7 @@ class ImageFiles:
     _crop_share: float = _pixels.PHOTO_CROP
     _padded: bool = False
     _pixel_range: Range | None = None
+    _edition: int = 1
     _reported: set[str] = dataclasses.field(default_factory=set)
 
     @property
@@ -140,7 +142,7 @@ class ImageFiles:
         share = 0.25 if transform and transform.resized_crop else self._crop_share
         side = math.ceil(max(size) / share)
         try:
-            image, loss = _pixels.open_image(self._file(row), side, self._pixel_range)
+            image, loss = self._open(row, side)
         except UnreadableImage as problem:
             return Decoded(np.full(self._image_shape, _pixels.GREY, np.uint8), str(problem))
         losses: tuple[str, ...] = (loss,) if loss else ()
@@ -171,6 +173,9 @@ class ImageFiles:
                 warn(f"{name}, and any other image like it, {loss}")
         return image.pixels
 
+    def _open(self, row: int, shorter_side: int) -> tuple["Image.Image", str | None]:
+        return _pixels.open_image(self._file(row), shorter_side, self._pixel_range, self._edition)
+
     def _file(self, row: int) -> File:
         return self._locate(str(self._names[row]))
 
@@ -181,7 +186,7 @@ class ImageFiles:
     def _whole(self, row: int, size: int) -> "Image.Image | None":
         """The uncropped picture, no larger than ``size``, or None if its file cannot be read."""
         try:
-            image, _ = _pixels.open_image(self._file(row), size, self._pixel_range)
+            image, _ = self._open(row, size)
         except UnreadableImage:
             return None
         image.thumbnail((size, size))
@@ -193,7 +198,8 @@ class ImageFiles:
 
     def _reading(self) -> bytes:
         """Everything besides a file that decides its pixels."""
-        return repr((self._image_shape, self._crop_share, self._padded, self._pixel_range)).encode()
+        reading = (self._image_shape, self._crop_share, self._padded, self._pixel_range)
+        return repr(reading if self._edition == 1 else (*reading, self._edition)).encode()
 
     def _identities(self) -> list[bytes]:
         """A digest for each image that changes whenever its pixels may, for caches.

@@ -12,6 +12,7 @@ from jaxnoise.data._dataset import Votes
 from jaxnoise.data._source import Examples
 from jaxnoise.data.labels._classes import is_missing
 from jaxnoise.data.tables._table import Table, fold, texts
+from jaxnoise.data.tables._tabular import column_labels
 
 
 def header(examples: Examples, name: str, role: str) -> str:
@@ -91,6 +92,28 @@ def _merge_votes(rows: Examples, annotators: list[str]) -> Examples:
         )
     votes = Votes(example[kept], annotator[kept], rows.labels[kept])
     return dataclasses.replace(merged, labels=majority(votes, len(merged.ids)), votes=votes)
+
+
+def with_votes(examples: Examples, labellers: Sequence[str]) -> Examples:
+    """Reads a column of votes for each labeller. A test set may have ``label`` in their place."""
+    table = examples.table
+    if len(labellers) < 2 or table is None or examples.votes or examples.labels_from:
+        return examples
+    found = {name: column for name in labellers if (column := table.find(name))}
+    if len(found) < len(labellers) and (single := table.find("label")):
+        return dataclasses.replace(examples, labels=column_labels(table.columns[single]))
+    if not found:
+        return examples
+    columns = [table.columns[column] for column in found.values()]
+    if any(cells.dtype == object for cells in columns):
+        columns = [np.array(texts(cells), object) for cells in columns]
+    # Read together, so that a class has one type whoever names it.
+    cast = column_labels(np.stack(columns, 1).ravel())
+    voted = np.flatnonzero(~is_missing(cast))
+    example, labeller = np.divmod(voted, len(found))
+    votes = Votes(example, np.array(list(found))[labeller], cast[voted])
+    labels = majority(votes, len(table))
+    return dataclasses.replace(examples, labels=labels, votes=votes if len(found) > 1 else None)
 
 
 def majority(votes: Votes, examples: int) -> np.ndarray:

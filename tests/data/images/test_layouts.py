@@ -143,7 +143,6 @@ def test_folders_that_cannot_be_classes_are_refused(patterns, said):
         ("part{y}", "storage"),
         ("2024-05-0{y}", "storage"),
         ("{digest}", "storage"),
-        ("{c}/{split}", r"all that they hold is trained on \(test, train\)"),
     ],
 )
 def test_doubtful_classes_are_questioned(pattern, said):

@@ -12,7 +12,13 @@ import pytest
 from PIL import Image
 
 from jaxnoise import DataWarning, InputError, data
-from jaxnoise.data._internal import original_path, source_digest, whole_picture
+from jaxnoise.data._internal import (
+    original_path,
+    pixel_reading,
+    read_splits,
+    source_digest,
+    whole_picture,
+)
 from jaxnoise.data.images import _folders, _pixels
 
 pytestmark = pytest.mark.filterwarnings("error::jaxnoise.DataWarning")
@@ -165,7 +171,7 @@ def wide():
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_crop_that_drops_most_of_a_photo_is_announced(wide, stream):
     with pytest.warns(DataWarning, match=r"a/0\.png.* centre crop.*data\.crop=false"):
-        train = data.load("set", image_size=16, stream=stream).train
+        train = data.load("set", image_size=16, stream=stream, crop=True).train
     assert not train.inputs[1].any()
     np.testing.assert_array_equal(np.asarray(whole_picture(train.take([1]), 0, 500))[..., 0], wide)
     assert whole_picture(train, 1, 48).size == (48, 12)
@@ -191,7 +197,7 @@ def test_any_changed_file_changes_its_own_identity_and_the_sets():
     before, digest = train.inputs._identities(), source_digest(train)
     assert source_digest(data.load(shutil.copytree("set", "copy"), stream=True).train) == digest
     assert train.take([7]).inputs._identities() == before[7:8]
-    assert dataclasses.replace(train.inputs, _padded=True)._identities()[0] != before[0]
+    assert dataclasses.replace(train.inputs, _padded=False)._identities()[0] != before[0]
 
     old = Path("set/a/002.bmp").stat()
     Image.new("L", (2, 2), 255).save("set/a/002.bmp")
@@ -200,3 +206,50 @@ def test_any_changed_file_changes_its_own_identity_and_the_sets():
     after = train.inputs._identities()
     assert [row for row in range(200) if before[row] != after[row]] == [1]
     assert source_digest(train) != digest
+
+
+def test_a_photo_keeps_its_edges_unless_its_run_cropped_it():
+    dark, bright = np.full((2, 300, 400, 3), 100, np.uint8)
+    bright[:, :30] = 255
+    save(dark, bright, "png")
+    whole, cropped = data.load("set").train, data.load("set", crop=True).train
+    assert whole.inputs[1].max() == 255 and cropped.inputs[1].max() == 100
+
+    older = dataclasses.replace(cropped.schema, edition=1)
+    for source in ("set", whole):
+        assert source_digest(read_splits(source, **pixel_reading(older)).train) == source_digest(
+            cropped
+        )
+
+
+def test_a_drawing_shows_on_its_transparent_ground_whatever_its_colour():
+    white, black = np.zeros((2, 24, 24, 4), np.uint8)
+    white[5:9], black[5:9, :, 3] = 255, 255
+    save(white, black, "png")
+    train = data.load("set").train
+    assert train.inputs[:, [0, 6], 0, 0].tolist() == [[0, 255], [255, 0]]
+    older = dataclasses.replace(train.schema, edition=1)
+    assert data.load_like("set", older).inputs[0].min() == 255
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_stacks_and_broken_files_are_left_out_before_training(stream):
+    page = Image.fromarray((255 * RAMP).astype(np.uint8))
+    save(np.asarray(page), np.asarray(page), "png")
+    page.save("set/a/stack.tiff", save_all=True, append_images=[page])
+    page.save("set/a/preview.tiff", save_all=True, append_images=[page.resize((6, 6))])
+    Path("set/b/cut.png").write_bytes(Path("set/b/0.png").read_bytes()[:60])
+    with pytest.warns(DataWarning, match=r"2 unreadable.*stack.tiff \(a TIFF of several.*cut.png"):
+        train = data.load("set", stream=stream).train
+    assert train.ids.tolist() == ["a/0.png", "a/preview.tiff", "b/0.png"]
+    assert train.labels.tolist() == [0, 0, 1]
+
+
+def test_splits_within_the_classes_are_told_apart_by_new_runs():
+    for name in ("cat/train", "cat/test", "dog/train", "dog/test"):
+        Path("set", name).mkdir(parents=True)
+        Image.new("RGB", (8, 8)).save(f"set/{name}/0.png")
+    splits = data.load("set")
+    assert splits.train.ids.tolist() == ["cat/train/0.png", "dog/train/0.png"]
+    assert splits.test.ids.tolist() == ["cat/test/0.png", "dog/test/0.png"]
+    assert len(read_splits("set", edition=1).train) == 4

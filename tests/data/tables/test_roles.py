@@ -149,3 +149,53 @@ def test_tied_votes_favour_no_class_and_no_order_of_rows():
     )
     assert first.tolist() == second.tolist()
     assert 0.4 < first.mean() < 0.6
+
+
+LABELLERS = "x,gpt,Rule,ann\n1,a,a,b\n2,,b,\n3,b,a,b\n"
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_each_label_column_is_one_labellers_votes(write, as_frame):
+    path = write(LABELLERS)
+    source = pd.read_csv(path) if as_frame else path
+    train = data.load(source, label_column=["gpt", "rule", "ann"]).train
+
+    assert own_labels(train) == ["a", "b", "b"] and train.schema.columns == ("x",)
+    assert train.votes.example.tolist() == [0, 0, 0, 1, 2, 2, 2]
+    assert train.votes.annotator.tolist() == ["gpt", "Rule", "ann", "Rule", "gpt", "Rule", "ann"]
+    assert train.votes.label.tolist() == [0, 0, 1, 1, 1, 0, 1]
+    schema = data.Schema.from_json(json.loads(json.dumps(train.schema.to_json())))
+    assert schema == train.schema
+    assert data.load_like(write("x\n5\n", "new.csv"), schema).inputs.tolist() == [[5]]
+    assert len(data.load_like(path, schema, labelled=True).votes.label) == 7
+
+
+@pytest.mark.parametrize("test", ["x,label\n5,b", "x,ann\n5,b", "x,gpt,ann,label\n5,b,,a"])
+def test_labellers_columns_go_with_any_test_set_and_with_decisions(write, test):
+    options = {"label_column": ["gpt", "ann"], "trusted": {1: "a"}, "labels": {0: "b"}}
+    options["ignore_columns"] = "Rule"
+    splits = data.load(write(LABELLERS), test=write(test, "test.csv"), **options)
+    assert own_labels(splits.train) == ["b", "a", "b"] and own_labels(splits.test) == ["b"]
+
+
+def test_labellers_need_not_have_voted_on_the_test_set(write):
+    with pytest.warns(DataWarning, match="test.csv has no labels"):
+        splits = data.load(
+            write(LABELLERS), test=write("x\n5", "test.csv"), label_column=["gpt", "Rule", "ann"]
+        )
+    assert splits.test is None
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"label_column": ["gpt", "bob"]}, "label column 'bob'"),
+        ({"label_column": []}, "one name or several"),
+        ({"label_column": ["gpt", "ann"], "annotator_column": "x"}, "either a column for each"),
+        ({"label_column": "Rule", "keep_columns": ["y"]}, "column to keep 'y'"),
+        ({"label_column": "Rule", "keep_columns": "x", "ignore_columns": "x"}, "another role"),
+    ],
+)
+def test_roles_that_cannot_be_are_refused(write, options, said):
+    with pytest.raises(InputError, match=said):
+        data.load(write(LABELLERS), **options)
