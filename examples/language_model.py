@@ -41,6 +41,10 @@ class Transformer(nn.Module):
         return nn.LayerNorm()(x), embed.embedding.T
 
 
+def last_layer(params: Any, words: jax.Array) -> Any:
+    return Transformer().apply(params, words[:, :-1])
+
+
 def sentences(rng: np.random.Generator, count: int, wrong: float) -> np.ndarray:
     greeting = 1 + rng.choice(len(GREETINGS), count, p=GREETINGS)
     question = rng.integers(QUESTIONS, size=count)
@@ -55,7 +59,7 @@ def train(batches: jax.Array, robust: jax.Array) -> Any:
     optimizer = optax.adam(optax.cosine_decay_schedule(1e-2, STEPS))
 
     def objective(params: Any, words: jax.Array, step: jax.Array) -> jax.Array:
-        hidden, kernel = Transformer().apply(params, words[:, :-1])
+        hidden, kernel = last_layer(params, words)
         plain = losses.chunked("ce", rows=64)(hidden, kernel, words[:, 1:])
         return jnp.where(robust, losses.gce_from_ce(plain, q(step)), plain).mean()
 
@@ -71,7 +75,7 @@ def train(batches: jax.Array, robust: jax.Array) -> Any:
 
 @jax.jit
 def surprise(params: Any, words: jax.Array) -> jax.Array:
-    hidden, kernel = Transformer().apply(params, words[:, :-1])
+    hidden, kernel = last_layer(params, words)
     return losses.chunked("ce")(hidden, kernel, words[:, 1:])
 
 

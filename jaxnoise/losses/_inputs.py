@@ -36,6 +36,8 @@ class LossInputs:
         labels = jnp.moveaxis(labels, axis, -1) if self.soft else labels[..., None]
         labels = labels.astype(logits.dtype if self.soft else int)
         self.shape, self.num_classes = logits.shape[:-1], logits.shape[-1]
+        self.kept: jax.Array | None
+        sound: Any
         self.kept, sound = (None, True) if where is None else mask_of(where, self.shape)
         if self.kept is not None:
             # Masking only the result would leave 0 * NaN in the gradient.

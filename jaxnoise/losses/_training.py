@@ -34,7 +34,9 @@ def require_logits(loss: Loss) -> None:
 def for_fit(loss: Loss) -> Loss:
     """The loss for a run that starts from random weights, and has a logit for each class."""
     require_logits(loss)
-    traced = {k: for_fit(v) if isinstance(v, Loss) else v for k, v in loss._traced.items()}
+    traced: dict[str, Any] = {
+        k: for_fit(v) if isinstance(v, Loss) else v for k, v in loss._traced.items()
+    }
     if loss._program.function is binary:
         return traced["loss"]
     if loss._program.function is truncated_gce and not is_scheduled(traced["k"]):

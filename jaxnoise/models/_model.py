@@ -30,7 +30,7 @@ def as_model(module: ModelLike, axis_name: str | None = None) -> Model:
         return dataclasses.replace(module, axis_name=axis_name)  # type: ignore[type-var]
     if isinstance(module, nn.Module) and module.scope is not None:
         unbound, variables = module.unbind()
-        return Bound(as_model(unbound), axis_name, nn.unbox(flax.core.unfreeze(variables)))
+        return Bound(as_model(unbound), axis_name, nn.unbox(flax.core.unfreeze(dict(variables))))
     if isinstance(module, BuiltInNetwork):
         return BuiltInModel(module, axis_name)
     if isinstance(module, Tuned):

@@ -131,5 +131,5 @@ def run_steps(
 
     figures = _step.eval_shape(stage, fixed, carry, chunk, first)[1]
     zeros = jax.tree.map(lambda _: jnp.float32(0), figures)
-    bounds = (0, int(count)) if isinstance(count, KnownCount) else (first, count)
-    return replicated(jax.lax.fori_loop(*bounds, body, (carry, zeros)))
+    lower, upper = (0, int(count)) if isinstance(count, KnownCount) else (first, count)
+    return replicated(jax.lax.fori_loop(lower, upper, body, (carry, zeros)))

@@ -270,7 +270,7 @@ class Trainer:
         run = (number, self.spec.epochs)
         step = int(updates_done(self.state.learners[0].opt_state, number * self.usual_steps))
         clocks = [
-            Clock(*np.array([*clock, step], np.int32), progress=np.float32(0.5))
+            Clock(np.int32(clock[0]), np.int32(clock[1]), np.int32(step), np.float32(0.5))
             for clock in (run, next((plan.clock for plan in plans if plan.clock), run))
         ]
         values = jax.device_get(_metrics.scheduled_values(self.rules, *clocks))
