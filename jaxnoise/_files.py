@@ -39,9 +39,11 @@ def _page(name: str, command: bytes) -> Form:
 PREDICTIONS = _csv(
     "a table of predictions", rb"id,predicted,confidence(,predicted_\d+,confidence_\d+)*"
 )
-ISSUES = _csv("an audit's ranking", rb"id,label,suggested,score,flag(,outlier,copy_of,in_test)?")
+ISSUES = _csv(
+    "an audit's ranking", rb"id,label,suggested,score,flag(,outlier,copy_of,in_test)?(,finding)?"
+)
 CONSENSUS = _csv("an audit's consensus", rb"id,label,confidence")
-ANNOTATORS = _csv("an audit's table of annotators", rb"annotator,votes,accuracy")
+ANNOTATORS = _csv("an audit's table of annotators", rb"annotator,votes,accuracy(,low,high)?")
 AUDIT_SUMMARY = Form("an audit's summary", rb'\{.*"noise_rate_range":')
 AUDIT_PAGE = _page("an audit's page", b"audit")
 RUNS_PAGE = _page("a page of runs", b"report")

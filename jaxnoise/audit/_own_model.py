@@ -12,10 +12,12 @@ from jaxnoise._shapes import require_shape
 from jaxnoise.data import Dataset, Schema
 from jaxnoise.estimates._internal import chunks, one_hot
 from jaxnoise.judges._internal import (
+    Context,
     Findings,
     OneLabel,
     Verdict,
     are_probabilities,
+    assumed,
     opinion,
     warned,
 )
@@ -25,7 +27,11 @@ _MARGIN_TIERS = 0.6, 0.3
 
 
 def from_probabilities(
-    probs: ArrayLike, labels: ArrayLike, *, classes: Sequence[Any] | None = None
+    probs: ArrayLike,
+    labels: ArrayLike,
+    *,
+    classes: Sequence[Any] | None = None,
+    labels_are: str = "outcomes",
 ) -> Findings:
     """Audit labels with the out-of-sample probabilities of any model.
 
@@ -35,6 +41,7 @@ def from_probabilities(
         labels: The given labels, ``[N]``.
         classes: The label value of each column. By default the sorted labels, as in
             scikit-learn, or ``0`` to ``K - 1`` if some of those never occur.
+        labels_are: ``"judgements"`` if the labels were made by looking at what your model saw.
 
     Returns:
         The findings, without those that need the inputs, such as outliers.
@@ -57,9 +64,9 @@ def from_probabilities(
             f"row {valid.argmin()} of probs is not probabilities that sum to 1; "
             f"if these are logits, take their softmax"
         )
-    labelling = OneLabel(_labelled(labels, classes, table.shape))
+    labelling = OneLabel(_labelled(labels, classes, table.shape), assumed(labels_are))
     opinions = [opinion("your model", table, table.shape)]
-    return warned(labelling.findings(labelling.weigh(lambda _: opinions)))
+    return warned(labelling.findings(labelling.weigh(lambda _: opinions, Context())))
 
 
 def from_tracker(
@@ -96,7 +103,9 @@ def from_tracker(
         )
     if not np.isfinite(np.asarray(state.probs)).all():
         raise InputError("the tracker saw NaN logits; train again with a lower learning rate")
-    return warned(OneLabel(labelled).findings(_by_margins(state, np.asarray(labelled.labels))))
+    return warned(
+        OneLabel(labelled, "judgements").findings(_by_margins(state, np.asarray(labelled.labels)))
+    )
 
 
 def _by_margins(state: TrackerState, labels: np.ndarray) -> Verdict:

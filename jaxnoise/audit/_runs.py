@@ -19,7 +19,9 @@ from jaxnoise.training._internal import Request, Spec, data_of
 
 
 def evidence_of_spec(spec: Spec, judges: Sequence[Any], networks_join: bool) -> Evidence:
-    evidence = Evidence(spec.read, spec.train, spec.test, _with_runs(judges, spec.read.train))
+    evidence = Evidence(
+        spec.read, spec.train, spec.test, _with_runs(judges, spec.read.train), None, spec.labels_are
+    )
     evidence = before_tuning(evidence, spec.model, spec.request)
     if networks_join or spec.needs_beliefs:
         return evidence
@@ -28,7 +30,9 @@ def evidence_of_spec(spec: Spec, judges: Sequence[Any], networks_join: bool) -> 
 
 def evidence_of_run(run: Run, request: Request, judges: Sequence[Any]) -> Evidence:
     read, train, test = data_of(run, request)
-    evidence = Evidence(read, train, test, _with_runs(judges, read.train))
+    evidence = Evidence(
+        read, train, test, _with_runs(judges, read.train), None, _labels_are(run, request)
+    )
     evidence = before_tuning(evidence, run._model, request)
     if method_with_state(run)[0].holds_out:
         return evidence
@@ -51,7 +55,10 @@ def _through_an_encoder(evidence: Evidence, asked: dict[str, Any], request: Requ
 def evidence_of_batch(run: Run, request: Request, judges: Sequence[Any]) -> Evidence:
     """For labels that the run has never seen."""
     source, stated = request.source, request.stated
-    unused = [*stated.keys() - {"data"}, *stated.get("data", {}).keys() - {"label_column"}]
+    unused = [
+        *stated.keys() - {"data"},
+        *stated.get("data", {}).keys() - {"label_column", "labels_are"},
+    ]
     if unused := sorted(unused) + ["test"] * (source.test is not None):
         raise InputError(
             f"with --using, the run decides how to read the data and nothing is trained; "
@@ -69,7 +76,14 @@ def evidence_of_batch(run: Run, request: Request, judges: Sequence[Any]) -> Evid
             "audit them without --using"
         )
     trained = _opinion("networks", run, train, train.classes)
-    return Evidence(Splits(read), train, None, _with_runs(judges, read), trained)
+    return Evidence(
+        Splits(read), train, None, _with_runs(judges, read), trained, _labels_are(run, request)
+    )
+
+
+def _labels_are(run: Run, request: Request) -> str | None:
+    settings = run.config["reading"]["settings"] | request.stated.get("data", {})
+    return settings.get("labels_are")
 
 
 def networks_of(run: Run, evidence: Evidence) -> list[Opinion]:

@@ -63,13 +63,24 @@ def audit(
 
 def _print_summary(summary: dict[str, Any]) -> None:
     low, high = summary["noise_rate_range"]
-    rate = f"{summary['noise_rate']:.1%}, in a range from {low:.0%} to {high:.0%}"
-    click.echo(f"estimated noise rate: {'unknown' if (low, high) == (0, 1) else rate}")
+    rate, checked = summary["noise_rate"], summary["checked"]
+    if checked:
+        click.echo(f"wrong labels: {rate:.1%}, in a range from {low:.0%} to {high:.0%}")
+        click.echo(f"this rests on a random sample of {checked} checked labels")
+    else:
+        click.echo(f"wrong labels: at least {low:.0%}, and the evidence reveals about {rate:.1%}")
+        click.echo(f"the labels are taken to be {summary['labels_are']}; --labels-are changes that")
+        click.echo(
+            "mistakes that follow the inputs are invisible; to learn the rest, check 200 random "
+            "labels in the report, and audit again with --trusted"
+        )
+    if offered := len(summary["check_next"]):
+        click.echo(f"the report offers the {offered} rows whose answers would teach most")
     click.echo(
         f"of {summary['examples']} labels, {summary['likely']} are likely wrong "
         f"and {summary['review']} more are worth a review"
     )
-    for kind in ("outliers", "groups_of_copies", "test_copies"):
+    for kind in ("no_class", "outliers", "groups_of_copies", "test_copies"):
         if summary[kind]:
             click.echo(f"{kind.replace('_', ' ')}: {summary[kind]}")
 

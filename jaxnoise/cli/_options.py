@@ -122,6 +122,12 @@ training_options = _combined(
         "--trusted", metavar="FILE", help="A table of id and label that is known to be right."
     ),
     click.option(
+        "--labels-are",
+        type=click.Choice(["judgements", "outcomes"]),
+        help="Judgements are made by looking at the inputs; outcomes have chance in them. By "
+        "default, texts and pictures have judgements.",
+    ),
+    click.option(
         "--ignore-column",
         "ignore_columns",
         metavar="NAME",

@@ -2,6 +2,13 @@
 
 from jaxnoise.estimates._folds import assign_folds
 from jaxnoise.estimates._noise_model import NoiseModel, Transition, fit_noise_model
+from jaxnoise.estimates._ridge import (
+    PENALTY,
+    HeldOutRidge,
+    gaussian_kernel,
+    linear_kernel,
+    sharpened,
+)
 from jaxnoise.estimates._tables import (
     CLASSES_KEPT,
     Beliefs,
@@ -11,11 +18,13 @@ from jaxnoise.estimates._tables import (
     one_hot,
 )
 from jaxnoise.estimates._threads import in_parallel
-from jaxnoise.estimates._units import Units, array_units, weighed_units
+from jaxnoise.estimates._units import Units, array_units, part_skill, weighed_units
 
 __all__ = [
     "CLASSES_KEPT",
+    "PENALTY",
     "Beliefs",
+    "HeldOutRidge",
     "NoiseModel",
     "Transition",
     "Units",
@@ -23,9 +32,13 @@ __all__ = [
     "assign_folds",
     "chunks",
     "fit_noise_model",
+    "gaussian_kernel",
     "in_parallel",
     "is_given",
+    "linear_kernel",
     "log_shares",
     "one_hot",
+    "part_skill",
+    "sharpened",
     "weighed_units",
 ]

@@ -17,6 +17,7 @@ class Units(NamedTuple):
     scale: np.ndarray  # [D]: what to divide each input by.
     by_angle: bool  # Whether an example's direction from the centre says more than its place.
     measured: np.ndarray  # [D], bool: the inputs that mean something alone, as a table's do.
+    wording: int = 0  # How many of the last inputs count a text's words.
 
 
 def weighed_units(inputs: np.ndarray, measured: np.ndarray) -> Units:
@@ -38,7 +39,9 @@ def array_units(inputs: np.ndarray, labels: np.ndarray) -> Units:
     own = np.where(is_indicator, 0.5, np.where(spread > 0, spread, 1))
     every = np.ones(len(own), bool)
     ways = [Units(own, False, every), *(Units(_shared(spread), a, ~every) for a in (False, True))]
-    fits = in_parallel(lambda way: _agreement((sample - mean) / way.scale, way, labels[rows]), ways)
+    fits = in_parallel(
+        lambda way: _agreement((sample - mean) / way.scale, way.by_angle, labels[rows]), ways
+    )
     return ways[int(np.argmax(fits))]
 
 
@@ -53,12 +56,12 @@ def _shared(spread: np.ndarray) -> np.ndarray:
     return np.full_like(spread, np.sqrt(np.mean(spread**2)) or 1)
 
 
-def _agreement(points: np.ndarray, units: Units, labels: np.ndarray) -> float:
+def _agreement(points: np.ndarray, by_angle: bool, labels: np.ndarray) -> float:
     """How often a row's nearest neighbours have its label, plus how often a linear model does.
 
     Neighbours alone would settle for one wide column that drowns out the other useful ones.
     """
-    if units.by_angle:
+    if by_angle:
         points = points / np.linalg.norm(points, axis=1, keepdims=True).clip(1e-30)
     points = points.astype(np.float32)
     k = int(np.clip(len(points) // 10, 1, _NEIGHBOURS))
@@ -78,3 +81,9 @@ def _linear_accuracy(products: np.ndarray, labels: np.ndarray) -> float:
     weights = scipy.linalg.cho_solve(scipy.linalg.cho_factor(system), targets.astype(np.float32))
     scores = products[half:, :half] @ weights
     return float((classes[scores.argmax(1)] == labels[half:]).sum() / half)
+
+
+def part_skill(inputs: np.ndarray, labels: np.ndarray) -> float:
+    """How well these inputs predict the labels, to compare with others of the same rows."""
+    rows = np.random.default_rng(0).permutation(len(inputs))[:_ROWS]
+    return _agreement(inputs[rows] - inputs[rows].mean(0), False, labels[rows])

@@ -18,9 +18,12 @@ from jaxnoise.features._identifiers import is_identifier, is_named_as_a_code
 from jaxnoise.features._list_rule import Embedding
 from jaxnoise.features._number_rule import Number, Value
 from jaxnoise.features._rule import Cells, Job, Rule, Topic
-from jaxnoise.features._text_rule import Ngrams, Text, fit_text, is_free_text
+from jaxnoise.features._text_rule import Ngrams, Text, fit_text, has_phrases, is_free_text
+from jaxnoise.features._wording_rule import Wording, fit_wording
 
-RULES = {rule.kind: rule for rule in (Value, Number, Category, Date, Embedding, Text, Ngrams)}
+RULES = {
+    rule.kind: rule for rule in (Value, Number, Category, Date, Embedding, Text, Ngrams, Wording)
+}
 
 EMPTY_COLUMNS = Topic("left out as empty: {}", is_caution=False)
 IDENTIFIERS = Topic("left out as identifiers or codes, which say nothing about new rows: {}")
@@ -37,6 +40,11 @@ def encode_table(train: Dataset, asked: str | None, job: Job) -> tuple[list[Rule
     inputs = side_by_side(rules, columns, len(train))
     if train.labels is not None and len({rule.name for rule in rules}) > 1:
         _note_giveaways(rules, columns, inputs, train.labels)
+    # Last, so that the search for neighbours can leave it out.
+    phrases = [cells for cells in texts if job.backbone and has_phrases(cells)]
+    if wording := fit_wording(phrases, inputs, train.labels):
+        rules += wording
+        inputs = np.hstack([inputs, side_by_side(wording, columns, len(train))])
     return rules, inputs
 
 

@@ -10,7 +10,6 @@ from jaxnoise._messages import counted
 from jaxnoise.features._category_rule import FEW_VALUES, MOST_CATEGORIES, has_too_many_values
 from jaxnoise.features._embed import embed_texts
 from jaxnoise.features._identifiers import holds_codes
-from jaxnoise.features._language import foreign_share
 from jaxnoise.features._ngrams import common_words, ngrams
 from jaxnoise.features._rule import EMBEDDING_LENGTH, Cells, Rule, Topic
 from jaxnoise.models._internal import TextEncoder, load_encoder
@@ -18,14 +17,9 @@ from jaxnoise.models._internal import TextEncoder, load_encoder
 NGRAM_WIDTH = 1024
 MOST_NGRAM_VALUES = 2**28  # 1 GiB. Longer tables get fewer inputs, down to a quarter.
 WORDS_IN_A_PHRASE, WORDS_IN_A_SENTENCE = 3, 6
-UNREADABLE_SHARE = 0.05  # From this share of texts, another encoder is worth suggesting.
-MISSED_SHARE = 0.3  # With this share of texts cut or unreadable, n-grams join the embedding.
 _TEXT_HEADERS = {"text", "sentence", "message", "review", "comment", "body", "query", "question"}
 
 CUT = Topic("the encoder reads only the start of long texts in {}")
-UNREADABLE = Topic(
-    "the encoder cannot read the language of the texts in {}; train with --encoder multilingual"
-)
 
 
 def is_free_text(cells: Cells) -> bool:
@@ -36,6 +30,10 @@ def is_free_text(cells: Cells) -> bool:
     if distinct > MOST_CATEGORIES or _TEXT_HEADERS.intersection(cells.header_words[-1:]):
         return words >= WORDS_IN_A_PHRASE
     return words >= WORDS_IN_A_SENTENCE and distinct > min(FEW_VALUES, cells.counts.total() / 2)
+
+
+def has_phrases(cells: Cells) -> bool:
+    return _mean_words(cells) >= WORDS_IN_A_PHRASE
 
 
 def _mean_words(cells: Cells) -> float:
@@ -59,8 +57,9 @@ class Text(Rule):
 
     def apply(self, cells: Cells) -> np.ndarray:
         job = cells.job
-        if not job.training:  # For the training set, fit_text has.
-            _note_what_is_missed(cells)
+        encoder = cast(TextEncoder, load_encoder(str(job.backbone)))
+        if cut := encoder.count(cells.texts).cut:
+            cells.note(CUT, f"{counted(cut, 'text')} cut to {encoder.max_tokens} tokens")
         return EMBEDDING_LENGTH * embed_texts(cells.texts, str(job.backbone), job)
 
 
@@ -88,23 +87,7 @@ class Ngrams(Rule):
 
 
 def fit_text(cells: Cells) -> list[Rule]:
-    """The embedding. N-grams stand in without an encoder, and join one that misses much."""
+    """The embedding. N-grams stand in without an encoder."""
     if cells.job.backbone is None:
         return [Ngrams.fit(cells)]
-    embedding = Text(cells.name, load_encoder(cells.job.backbone).width)
-    missed = _note_what_is_missed(cells)
-    return [embedding, Ngrams.fit(cells)] if missed >= MISSED_SHARE else [embedding]
-
-
-def _note_what_is_missed(cells: Cells) -> float:
-    """Returns the share of the texts that the encoder cuts or cannot read."""
-    encoder = cast(TextEncoder, load_encoder(str(cells.job.backbone)))
-    counts = encoder.count(cells.texts)
-    unreadable = counts.unreadable_share
-    if encoder.name == "minilm":
-        unreadable = max(unreadable, foreign_share(cells.folded))
-    if counts.cut:
-        cells.note(CUT, f"{counted(counts.cut, 'text')} cut to {encoder.max_tokens} tokens")
-    if unreadable >= UNREADABLE_SHARE and encoder.name != "multilingual":
-        cells.note(UNREADABLE, f"about {unreadable:.0%} of them")
-    return max(counts.cut / len(cells.raw), unreadable)
+    return [Text(cells.name, load_encoder(cells.job.backbone).width)]

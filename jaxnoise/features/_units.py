@@ -3,10 +3,11 @@
 import numpy as np
 
 from jaxnoise.data import Dataset
-from jaxnoise.estimates._internal import Units, array_units, weighed_units
+from jaxnoise.estimates._internal import Units, array_units, part_skill, weighed_units
 from jaxnoise.features._encoding import blocks
 
-_LEARNT = ("embedding", "ngrams")
+_LEARNT = ("embedding", "ngrams", "wording")
+_FEWEST_LEARNT = 32  # Fewer inputs in one unit are more likely measurements than an embedding.
 
 
 def units_of(train: Dataset) -> Units:
@@ -16,4 +17,18 @@ def units_of(train: Dataset) -> Units:
     measured = np.zeros(inputs.shape[1], bool)
     for part in parts:
         measured[part.span] = part.kind not in _LEARNT
-    return weighed_units(inputs, measured)
+    wording = sum(part.span.stop - part.span.start for part in parts if part.kind == "wording")
+    return weighed_units(inputs, measured)._replace(wording=wording)
+
+
+def are_measurements(train: Dataset, units: Units) -> bool:
+    """Whether the labels follow measurements, more than a text, a picture or their embedding."""
+    if train.is_images:
+        return False
+    inputs, labels = np.asarray(train.inputs).reshape(len(train), -1), np.asarray(train.labels)
+    if units.measured.all() or inputs.shape[1] < _FEWEST_LEARNT:
+        return True
+    if not units.measured.any():
+        return False
+    measured, learnt = inputs[:, units.measured], inputs[:, ~units.measured]
+    return part_skill(measured, labels) > part_skill(learnt, labels)

@@ -7,35 +7,43 @@ import numpy as np
 
 from jaxnoise._messages import counted, listed
 from jaxnoise.data import Dataset
-from jaxnoise.judges._blend import Blend
+from jaxnoise.judges._blend import Blend, LabelsAre
+from jaxnoise.judges._checked import FEWEST_RANDOM
 from jaxnoise.judges._copies import Copies
 
-# A range wider than this, and than its own low end, leaves the main question open.
-_WIDE_RANGE = 0.1
-_SPOT_CHECK = "check about 200 random labels and give them with --trusted"
+_WEAK = 0.6  # The strength below which the judges are wrong about as often as a poor labeller.
 
 
-def of_verdict(blend: Blend, bounds: tuple[float, float], checked: np.ndarray) -> Iterator[str]:
-    low, high = bounds
+def of_verdict(
+    blend: Blend, labels_are: LabelsAre, checked: np.ndarray, has_votes: bool
+) -> Iterator[str]:
+    """``checked`` says whether each label of the random sample was wrong."""
+    if len(checked) >= 10 and checked.mean() > 0.9:
+        yield (
+            "nearly every trusted label is a correction, and they are taken as a random sample; "
+            "if you chose them, add a column spot_check that is false for them"
+        )
+    if len(checked) >= FEWEST_RANDOM:
+        return
     if not blend.beats_chance:
         yield (
             "the inputs predict the labels no better than chance, or are too few to show more, so "
             "they accuse no label; check that the inputs and the labels belong together"
         )
-    elif blend.is_weak:
+    elif blend.strength < _WEAK and labels_are == "outcomes":
         yield (
-            "the inputs predict the labels only weakly, so a surprising outcome looks the same as "
-            "a wrong label, and the flagged labels may be right"
+            "the inputs predict the labels only weakly, so a surprising outcome is taken for luck, "
+            "and only mistakes that fall at random can be found"
         )
-    elif high - low > max(_WIDE_RANGE, low) and not len(checked):
+    elif blend.strength < _WEAK:
         yield (
-            f"from {low:.0%} to {high:.0%} of the labels may be wrong, because a mistake that "
-            f"follows the inputs looks like a hard example; to find out, {_SPOT_CHECK}"
+            "the inputs predict the labels only weakly, so a hard example looks the same as a "
+            "wrong label, and many flagged labels may be right"
         )
-    if len(checked) >= 10 and checked.mean() > 0.9:
+    if has_votes:
         yield (
-            "nearly every trusted label is a correction, and they are taken as a random sample; "
-            "if you chose them, add a column spot_check that is false for them"
+            "a labeller who errs as the inputs suggest looks more accurate than one who does not, "
+            "so their order is uncertain until you check a random sample"
         )
 
 

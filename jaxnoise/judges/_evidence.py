@@ -9,17 +9,22 @@ import numpy as np
 
 from jaxnoise._messages import as_sentence
 from jaxnoise.data import Dataset, Splits
-from jaxnoise.estimates._internal import Beliefs, Units
-from jaxnoise.features._internal import blocks, units_of
+from jaxnoise.estimates._internal import Units
+from jaxnoise.features._internal import are_measurements, blocks, units_of
 from jaxnoise.judges import _cautions
+from jaxnoise.judges._blend import LabelsAre, assumed
+from jaxnoise.judges._checked import FEWEST_RANDOM, MOST_CHECKED
 from jaxnoise.judges._copies import Copies, find_copies, fold_groups
 from jaxnoise.judges._findings import Findings
-from jaxnoise.judges._labelling import Labelling, Verdict
+from jaxnoise.judges._labelling import Context, Labelling, Verdict
 from jaxnoise.judges._neighbours import Neighbours, search
+from jaxnoise.judges._next_checks import next_checks
+from jaxnoise.judges._no_class import chance_of_no_class
 from jaxnoise.judges._one_label import OneLabel
 from jaxnoise.judges._outliers import find_outliers
 from jaxnoise.judges._own_judges import opinion_of
 from jaxnoise.judges._panel import NEIGHBOURS, Opinion, Targets, deal_folds, panel
+from jaxnoise.judges._similarity import Similarity
 from jaxnoise.judges._surfaces import search_surfaces, thumbnails
 
 NEIGHBOURS_KEPT = 5
@@ -46,6 +51,7 @@ class Evidence:
         test: The test set likewise, in which to look for copies.
         judges: The user's, beside the default ones.
         trained: The opinion of a model that learnt from other data. It replaces the default judges.
+        labels_are: The user's assumption. By default it follows the inputs.
     """
 
     read: Splits
@@ -53,29 +59,51 @@ class Evidence:
     test: Dataset | None = None
     judges: Sequence[Any] = ()
     trained: Opinion | None = None
+    labels_are: str | None = None
+
+    @functools.cached_property
+    def assumption(self) -> LabelsAre:
+        """Texts and pictures are judged by looking. Measurements lead to an outcome."""
+        if self.labels_are is not None:
+            return assumed(self.labels_are)
+        return (
+            "outcomes" if self.units and are_measurements(self.train, self.units) else "judgements"
+        )
 
     @functools.cached_property
     def labelling(self) -> Labelling:
-        is_flat = len(self.train.inputs.shape) == 2
-        is_encoded = is_flat and any(part.kind == "embedding" for part in blocks(self.train))
         as_it_is = self.trained and not self.judges and len(self.train) < _FEWEST_TO_RECALIBRATE
-        return OneLabel(self.train, "encoded" if is_encoded else "features", not as_it_is)
+        return OneLabel(self.train, self.assumption, recalibrate=not as_it_is)
 
     @functools.cached_property
     def units(self) -> Units | None:
         return None if seen_as_thumbnails(self.train) else units_of(self.train)
 
-    def _features(self, dataset: Dataset, scaled: bool = True) -> np.ndarray:
+    def _features(self, dataset: Dataset) -> np.ndarray:
         if self.units is None:
             return thumbnails(dataset.inputs)
-        inputs = np.asarray(dataset.inputs).reshape(len(dataset), -1)
-        return inputs / self.units.scale.astype(np.float32) if scaled else inputs
+        return np.asarray(dataset.inputs).reshape(len(dataset), -1)
+
+    def _searched(self, dataset: Dataset) -> np.ndarray:
+        """In their units, and without any wording, by which all texts are about equally far."""
+        features = self._features(dataset)
+        if self.units is None:
+            return features
+        width = len(self.units.scale) - self.units.wording
+        return features[:, :width] / self.units.scale[:width].astype(np.float32)
+
+    @functools.cached_property
+    def similarity(self) -> Similarity:
+        has_wording = bool(self.units and self.units.wording)
+        points = self._features(self.train) if has_wording else self.near.points
+        checked = np.random.default_rng(0).permutation(np.flatnonzero(self.labelling.known >= 0))
+        return Similarity(points, self.groups, has_wording, checked[:MOST_CHECKED])
 
     @functools.cached_property
     def near(self) -> Neighbours:
-        test = None if self.test is None else self._features(self.test)
+        test = None if self.test is None else self._searched(self.test)
         by_angle = self.units is not None and self.units.by_angle
-        return search(self._features(self.train), NEIGHBOURS, by_angle=by_angle, test=test)
+        return search(self._searched(self.train), NEIGHBOURS, by_angle=by_angle, test=test)
 
     @functools.cached_property
     def copies(self) -> Copies:
@@ -99,42 +127,49 @@ class Evidence:
     def verdict_with(self, others: Sequence[Opinion]) -> Verdict:
         columns = None
         if self.units is not None and self.units.measured.any():
-            columns = self.near.points[:, self.units.measured]
+            columns = self.near.points[:, np.flatnonzero(self.units.measured)]
 
         def ask(targets: Targets) -> list[Opinion]:
             fold = deal_folds(targets.strata, self.groups)
             usual = self.trained and [self.trained]
             usual = usual or panel(self.near, targets, self.groups, fold, columns)
+            if not self.trained and self.units and self.units.wording:
+                similar = self.similarity
+                scores = similar.scores(similar.ridge, targets.matrix[similar.rows].toarray())
+                usual.append(Opinion("wording", scores.__getitem__))
             own = [
-                opinion_of(judge, self._features(self.train, scaled=False), targets, fold)
+                opinion_of(judge, self._features(self.train), targets, fold)
                 for judge in self.judges
             ]
             return [*usual, *own, *others]
 
-        if self.trained:
-            return self.labelling.weigh(ask, None, None)
-        return self.labelling.weigh(ask, self.copies.copy_of, self.groups)
+        copy_of, groups = (None, None) if self.trained else (self.copies.copy_of, self.groups)
+        return self.labelling.weigh(ask, Context(lambda: self.similarity, copy_of, groups))
 
-    def beliefs(self, rows: np.ndarray) -> Beliefs:
-        """What a network should learn of each example. Only the labels of ``rows`` are read."""
-        part = self
-        if len(rows) < len(self.train):
-            # Scores that the user worked out may have learnt from the labels that are held out.
-            learners = [one for one in self.judges if callable(one) or hasattr(one, "fit")]
-            part = Evidence(
-                Splits(self.read.train.take(rows)), self.train.take(rows), None, learners
-            )
-        found = part.verdict.beliefs
-        assert found is not None
-        whole = Beliefs(*(np.zeros((len(self.train), *a.shape[1:]), a.dtype) for a in found))
-        whole.classes[rows], whole.shares[rows] = found
-        return whole
+    def of_rows(self, rows: np.ndarray) -> "Evidence":
+        """The evidence of some rows, in which no other's label plays a part."""
+        if len(rows) == len(self.train):
+            return self
+        # Scores that the user worked out may have learnt from the other labels.
+        learners = [one for one in self.judges if callable(one) or hasattr(one, "fit")]
+        read, train = Splits(self.read.train.take(rows)), self.train.take(rows)
+        return Evidence(read, train, None, learners, None, self.labels_are)
 
     def findings(self, others: Sequence[Opinion] = ()) -> Findings:
         """The wrong labels, the outliers and the copies. ``others`` join the judges."""
-        found = self.labelling.findings(self.verdict_with(others) if others else self.verdict)
-        copies, test = self.copies, self.test
-        outliers = find_outliers(self.near, self.labelling.targets.strata, copies.copy_of)
+        verdict = self.verdict_with(others) if others else self.verdict
+        copies, test, strata = self.copies, self.test, self.labelling.targets.strata
+        outliers, no_class = find_outliers(self.near, strata, copies.copy_of), np.zeros(len(strata))
+        # However strange a row of measurements is, it had an outcome.
+        if self.assumption == "judgements" and verdict.tiers and verdict.support is not None:
+            shares = np.bincount(strata)[strata] / len(strata)
+            no_class = chance_of_no_class(
+                outliers.remoteness, verdict.support, shares, verdict.noise_rate
+            )
+        found = self.labelling.findings(verdict, no_class)
+        if found.checked >= FEWEST_RANDOM:
+            offered = next_checks(self.similarity, verdict.truth, self.labelling.known)
+            found = dataclasses.replace(found, check_next=offered)
         # The last entry stands for -1, which is no test example.
         test_ids = [*map(str, () if test is None else test.ids.tolist()), ""]
         copied = copies.copy_of[copies.copy_of >= 0]

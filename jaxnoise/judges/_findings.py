@@ -31,6 +31,8 @@ class Annotators(NamedTuple):
     annotator: np.ndarray  # As the table names them.
     votes: np.ndarray
     accuracy: np.ndarray  # The estimated share of their votes that is right.
+    low: np.ndarray  # Its range, which starts at 0 until some of their votes have been checked.
+    high: np.ndarray
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -45,11 +47,12 @@ class Findings:
         score: From 0 to 1; higher is more suspect. It is the estimated probability that the
             label is wrong, except in the findings of ``from_tracker``.
         flag: ``"likely"``, ``"review"`` or ``""``. No flag is not a proof of a right label.
-        noise_rate: The estimated share of wrong labels.
+        noise_rate: The share of wrong labels that the evidence reveals. With a random checked
+            sample, it estimates the true share.
         confusion: ``[K, K]``. Row ``i`` is how the examples truly of class ``i`` were labelled,
             as estimated; it sums to 1.
         run: The run that was audited, if there was one.
-        noise_rate_range: The lowest and highest share of wrong labels that the evidence allows.
+        noise_rate_range: It holds the true share. Without a checked sample, its high end is 1.
         cautions: Sentences on what these findings cannot tell, and on what else looks wrong.
         judges: The weight that each model had in the verdicts, by name.
         outlier: A number for each example; higher is stranger. Like the next three, it is None
@@ -62,6 +65,11 @@ class Findings:
         annotators: With votes, each ``annotator``, their ``votes`` and their ``accuracy``.
         beliefs: What a model should learn of each example: positions of its likeliest ``classes``,
             and their ``shares``, each ``[N, few]``.
+        finding: ``"wrong label"`` or ``"no class"`` for a likely one, else ``""``. An example of
+            no class is off topic or junk, so ``suggested`` keeps its label.
+        labels_are: What the labels were taken to be: ``"judgements"`` or ``"outcomes"``.
+        checked: The size of the random checked sample, which replaces that assumption.
+        check_next: After such a sample, the row numbers whose answers would teach most.
         counts: How many outliers and copies there are, by the names in ``audit.json``.
     """
 
@@ -85,6 +93,10 @@ class Findings:
     consensus: Consensus | None = None
     annotators: Annotators | None = None
     beliefs: Beliefs | None = None
+    finding: np.ndarray | None = None
+    labels_are: str | None = None
+    checked: int = 0
+    check_next: np.ndarray | None = None
     counts: dict[str, int] = dataclasses.field(default_factory=dict)
 
     @property
@@ -97,10 +109,14 @@ class Findings:
         return {
             "noise_rate": self.noise_rate,
             "noise_rate_range": list(self.noise_rate_range),
+            "labels_are": self.labels_are,
+            "checked": self.checked,
             "examples": len(self.ids),
             **{tier: int((self.flag == tier).sum()) for tier in ("likely", "review")},
+            "no_class": int(np.sum(self.finding == "no class")),
             **self.counts,
             "trusted": 0 if self.trusted is None else int(self.trusted.sum()),
+            "check_next": [] if self.check_next is None else self.ids[self.check_next].tolist(),
             "judges": self.judges,
             "cautions": list(self.cautions),
         }
@@ -110,22 +126,26 @@ class Findings:
         columns = {
             "id": self.ids,
             "label": self.labels,
-            "suggested": self.suggested,
+            "suggested": np.where(self.finding == "no class", "", self.suggested.astype(object)),
             "score": self.score,
             "flag": self.flag,
         }
         if self.outlier is not None and self.copy_of is not None and self.in_test is not None:
             first = np.where(self.copy_of >= 0, self.ids.astype(object)[self.copy_of], "")
             columns |= {"outlier": self.outlier.round(6), "copy_of": first, "in_test": self.in_test}
+        if self.finding is not None:
+            columns["finding"] = self.finding
         order = self.ranking
         rows = zip(*(column[order].tolist() for column in columns.values()), strict=True)
         write_csv(Path(path), columns, rows)
 
     def __repr__(self) -> str:
         likely, review = (np.count_nonzero(self.flag == tier) for tier in ("likely", "review"))
+        low, high = self.noise_rate_range
+        wrong = f"at least {low:.0%}" if high == 1 else f"{low:.0%} to {high:.0%}"
         return (
-            f"Findings({len(self.score)} labels: {likely} likely wrong, {review} to review, "
-            f"noise rate {self.noise_rate:.1%})"
+            f"Findings({len(self.score)} labels: {likely} likely wrong, {review} to review; "
+            f"{wrong} are wrong)"
         )
 
 

@@ -1,13 +1,13 @@
 """``audit.judge``: the audit as a function of arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from jaxnoise._messages import warnings_heard
 from jaxnoise.data import Splits
-from jaxnoise.data._internal import labelled_arrays
+from jaxnoise.data._internal import TrustedSource, labelled_arrays
 from jaxnoise.features._internal import encode
 from jaxnoise.judges._evidence import Evidence
 from jaxnoise.judges._findings import Findings, cautioned, warned
@@ -19,7 +19,9 @@ def judge(
     groups: ArrayLike | None = None,
     judges: Sequence[Any] | None = None,
     votes: ArrayLike | None = None,
-    trusted: Mapping[int, Any] | None = None,
+    trusted: TrustedSource | None = None,
+    *,
+    labels_are: str | None = None,
 ) -> Findings:
     """Judge each label. It trains no network, touches no file, and always gives the same answer.
 
@@ -32,7 +34,10 @@ def judge(
             classifier, or a table ``[N, K]`` of held-out probabilities.
         votes: A table or a DataFrame with a row for each example and a column for each labeller.
             An empty cell abstains.
-        trusted: The right labels of a random sample, by row number.
+        trusted: The right labels of a random sample, by row number. A file as for ``data.load``
+            can hold chosen rows too.
+        labels_are: ``"judgements"`` if they were made by looking at the inputs, or ``"outcomes"``
+            if chance has a hand in them. By default, the first for features like an encoder's.
 
     Returns:
         The findings. Each caution is also given as a ``DataWarning``.
@@ -47,4 +52,7 @@ def judge(
     with warnings_heard() as heard:
         read = labelled_arrays(features, labels, groups, votes, trusted)
         train = encode(read, "none", progress=False)
-    return cautioned(warned(Evidence(Splits(read), train, None, judges or ()).findings()), heard)
+    return cautioned(
+        warned(Evidence(Splits(read), train, None, judges or (), None, labels_are).findings()),
+        heard,
+    )

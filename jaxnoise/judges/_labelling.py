@@ -9,8 +9,17 @@ import scipy.sparse
 from jaxnoise.estimates._internal import Beliefs
 from jaxnoise.judges._findings import Annotators, Consensus, Findings
 from jaxnoise.judges._panel import Opinion, Targets
+from jaxnoise.judges._similarity import Similarity
 
 Ask = Callable[[Targets], list[Opinion]]  # Trains the judges, and gives their opinions.
+
+
+class Context(NamedTuple):
+    """What the inputs say of the examples, apart from any label."""
+
+    similarity: Callable[[], Similarity] | None = None
+    copy_of: np.ndarray | None = None
+    groups: np.ndarray | None = None
 
 
 class Verdict(NamedTuple):
@@ -25,6 +34,7 @@ class Verdict(NamedTuple):
     cautions: tuple[str, ...] = ()
     beliefs: Beliefs | None = None
     judges: dict[str, float] | None = None
+    support: np.ndarray | None = None  # [N]: the belief in the label, by the inputs alone.
     consensus: Consensus | None = None
     annotators: Annotators | None = None
 
@@ -33,10 +43,13 @@ class Labelling(Protocol):
     @property
     def targets(self) -> Targets: ...
 
-    def weigh(self, ask: Ask, copy_of: np.ndarray | None, groups: np.ndarray | None) -> Verdict:
+    @property
+    def known(self) -> np.ndarray: ...
+
+    def weigh(self, ask: Ask, context: Context) -> Verdict:
         """Ask the judges, as often as needed, and weigh their opinions against the labels."""
         ...
 
-    def findings(self, verdict: Verdict) -> Findings:
-        """The verdict in the user's own label values."""
+    def findings(self, verdict: Verdict, no_class: np.ndarray) -> Findings:
+        """The verdict in the user's own values. ``no_class`` is the chance that none fits."""
         ...

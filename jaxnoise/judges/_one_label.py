@@ -9,13 +9,14 @@ from jaxnoise._messages import as_sentence
 from jaxnoise.data import Dataset
 from jaxnoise.estimates._internal import one_hot
 from jaxnoise.judges import _cautions
-from jaxnoise.judges._blend import Blend
-from jaxnoise.judges._findings import Annotators, Consensus, Findings
-from jaxnoise.judges._labelling import Ask, Verdict
+from jaxnoise.judges._blend import Blend, LabelsAre
+from jaxnoise.judges._checked import FEWEST_RANDOM, taught
+from jaxnoise.judges._findings import Consensus, Findings
+from jaxnoise.judges._labellers import labellers_of, voted, votes_by_labeller
+from jaxnoise.judges._labelling import Ask, Context, Verdict
 from jaxnoise.judges._panel import Targets
-from jaxnoise.judges._posterior import Inputs, Reading
-from jaxnoise.judges._range import noise_range
-from jaxnoise.judges._votes import Voted, combine_votes
+from jaxnoise.judges._posterior import posterior_of, unchecked
+from jaxnoise.judges._range import share_wrong
 
 # Whatever the scores, this share of the labels is put up for review: no data is declared clean.
 ALWAYS_REVIEWED = 0.01
@@ -23,11 +24,17 @@ ALWAYS_REVIEWED = 0.01
 
 @dataclasses.dataclass(frozen=True)
 class OneLabel:
-    """``Reading`` explains ``inputs``, and ``Blend`` explains ``recalibrate``."""
+    """``Blend`` explains ``labels_are`` and ``recalibrate``."""
 
     train: Dataset
-    inputs: Inputs = "unknown"
+    labels_are: LabelsAre
     recalibrate: bool = True
+
+    @property
+    def known(self) -> np.ndarray:
+        """Each example's trusted label, or -1."""
+        trusted = self.train.trusted
+        return np.where(False if trusted is None else trusted.known, self.labels, -1)
 
     @property
     def labels(self) -> np.ndarray:
@@ -48,54 +55,74 @@ class OneLabel:
     def _targets(self, labels: np.ndarray) -> Targets:
         return Targets(one_hot(labels, self.train.num_classes), labels)
 
-    def weigh(
-        self, ask: Ask, copy_of: np.ndarray | None = None, groups: np.ndarray | None = None
-    ) -> Verdict:
-        train, given, right = self.train, self.given, self.labels
-        classes, trusted, voted = train.num_classes, train.trusted, None
-        blend = Blend(ask(self.targets), given, classes, groups, self.recalibrate)
+    def weigh(self, ask: Ask, context: Context) -> Verdict:
+        train, given, known, classes = self.train, self.given, self.known, self.train.num_classes
+        random = np.zeros(len(given), bool) if train.trusted is None else train.trusted.spot_check
+
+        def blend_of(labels: np.ndarray) -> Blend:
+            opinions = ask(self._targets(labels))
+            return Blend(
+                opinions, given, classes, self.labels_are, context.groups, self.recalibrate
+            )
+
+        blend = blend_of(self.labels)
+        read = unchecked(blend, given, classes, context.copy_of)
         if train.votes is not None:
             # The judges learn more from a first consensus than from the majority.
-            opinions = ask(self._targets(self._voted(blend).label))
-            blend = Blend(opinions, given, classes, groups, self.recalibrate)
-            voted = self._voted(blend)
-        heard = None if voted is None else voted.posterior
-        reading = Reading(blend, given, classes, self.inputs, copy_of, trusted, right, heard)
-        score, rival, truth, beliefs = reading.posterior()
-        checked = (given != right)[trusted.spot_check] if trusted else np.zeros(0, bool)
-        rate, bounds = noise_range(blend, score, checked, voted is not None)
-        tiers = (0.5, 0.1) if blend.beats_chance or voted else None
-        cautions = tuple(_cautions.of_verdict(blend, bounds, checked))
+            first = voted(train.votes, blend, known)(np.arange(len(given))).truth.argmax(0)
+            blend = blend_of(np.where(known >= 0, known, first))
+            read = voted(train.votes, blend, known)
+        is_checked = bool(random.sum() >= FEWEST_RANDOM)
+        if is_checked and context.similarity:
+            votes = [
+                one_hot(given, classes),
+                *votes_by_labeller(train.votes, (len(given), classes)),
+            ]
+            groups = np.arange(len(given)) if context.groups is None else context.groups
+            read = taught(read, context.similarity(), votes, given, known, random, groups)
+        score, rival, truth, beliefs, support = posterior_of(read, given, classes, known)
+
+        checked = (given != self.labels)[random]
+        revealed = float(score.mean()) if is_checked or train.votes else blend.rate
+        rate, bounds = share_wrong(revealed, blend.floor, checked)
+        speaks = blend.beats_chance or train.votes or is_checked
         verdict = Verdict(
-            score, rival, truth, rate, bounds, tiers, cautions, beliefs, blend.shares()
-        )
-        if voted is None:
-            return verdict
-        order = np.argsort(voted.accuracy, kind="stable")
-        return verdict._replace(
-            consensus=Consensus(np.asarray(train.classes)[voted.label], voted.confidence),
-            annotators=Annotators(
-                voted.annotators[order], voted.votes[order], voted.accuracy[order]
+            score,
+            rival,
+            truth,
+            rate,
+            bounds,
+            tiers=(0.5, 0.1) if speaks else None,
+            cautions=tuple(
+                _cautions.of_verdict(blend, self.labels_are, checked, train.votes is not None)
             ),
+            beliefs=beliefs,
+            judges=blend.shares(),
+            support=support,
+        )
+        if train.votes is None:
+            return verdict
+        return verdict._replace(
+            consensus=Consensus(
+                np.asarray(train.classes)[truth.argmax(1)], truth.max(1).toarray().ravel()
+            ),
+            annotators=labellers_of(train.votes, truth, np.where(random, known, -1)),
         )
 
-    def _voted(self, blend: Blend) -> Voted:
-        train, trusted = self.train, self.train.trusted
-        assert train.votes is not None
-        known = None if trusted is None else np.where(trusted.known, self.labels, -1)
-        belief = np.exp(blend.log_belief(np.arange(len(train)))).T
-        return combine_votes(train.votes, len(train), train.num_classes, belief, known)
-
-    def findings(self, verdict: Verdict) -> Findings:
+    def findings(self, verdict: Verdict, no_class: np.ndarray | float = 0.0) -> Findings:
         train, labels = self.train, self.labels
         values = np.asarray(train.classes)
         known = np.zeros(len(labels), bool) if train.trusted is None else train.trusted.known
-        score = np.where(known, 0, verdict.score)
+        score = np.where(known, 0, np.maximum(verdict.score, no_class))
         likely, review = (score > least for least in verdict.tiers or (1, 1))
         if verdict.tiers:
             next_in_line = np.argsort(np.where(likely | known, np.inf, -score), kind="stable")
             review[next_in_line[: math.ceil(ALWAYS_REVIEWED * len(labels))]] = True
         flag = np.where(likely, "likely", np.where(review & ~known, "review", ""))
+        finding = np.where(
+            likely, np.where(np.greater(no_class, 0.5), "no class", "wrong label"), ""
+        )
+        has_rival = (flag != "") & (finding != "no class")
 
         counts = (verdict.truth.T @ one_hot(self.given, len(values))).toarray().astype(float)
         # A class that no example seems to belong to keeps its own label.
@@ -106,9 +133,10 @@ class OneLabel:
             classes=train.classes,
             ids=train.ids,
             labels=values[labels],
-            suggested=values[np.where(flag != "", verdict.rival, labels)],
+            suggested=values[np.where(has_rival, verdict.rival, labels)],
             score=score,
             flag=flag,
+            finding=finding,
             noise_rate=verdict.noise_rate,
             confusion=counts / counts.sum(1, keepdims=True),
             noise_rate_range=verdict.noise_rate_range,
@@ -118,4 +146,6 @@ class OneLabel:
             consensus=verdict.consensus,
             annotators=verdict.annotators,
             beliefs=verdict.beliefs,
+            labels_are=self.labels_are,
+            checked=0 if train.trusted is None else int(train.trusted.spot_check.sum()),
         )

@@ -17,6 +17,7 @@ _FAR_OUT = 3  # Tukey's outer fence, in interquartile ranges above the upper qua
 class Outliers(NamedTuple):
     score: np.ndarray  # [N], from 0 (in the midst of a class) to 1 (no nearer to it than to any).
     strange: np.ndarray  # [N], bool: far enough out to be shown and counted.
+    remoteness: np.ndarray  # [N]: as the score, but from the nearest class, whatever the label.
 
 
 def find_outliers(
@@ -34,7 +35,7 @@ def find_outliers(
     """
     count, k = near.index.shape
     if not k:
-        return Outliers(np.zeros(count), np.zeros(count, bool))
+        return Outliers(np.zeros(count), np.zeros(count, bool), np.zeros(count))
     copy_of = np.full(count, -1) if copy_of is None else copy_of
     distinct = near.distinct
     sizes = np.bincount(labels[distinct], minlength=labels.max() + 1)
@@ -44,16 +45,17 @@ def find_outliers(
         index, copy = near.index[part], copy_of[part, None]
         theirs = np.where((copy >= 0) & (copy_of[index] == copy), -1, labels[index])
         own, nearest = _class_distances(near.distance[part], theirs, labels[part], sizes)
-        return np.sqrt(own * nearest) / _distance_to_any(near.points[part], landmarks)
+        distances = np.stack([np.sqrt(own * nearest), nearest])
+        return distances / _distance_to_any(near.points[part], landmarks)
 
     parts = chunks(count, max(k * k, near.points.shape[1]))
-    score = np.concatenate(in_parallel(strangeness, parts)).clip(max=1)
+    both = np.hstack(in_parallel(strangeness, parts)).clip(max=1)
 
     # Equal rows that are not copies are separate examples, and so are each other's neighbours.
     company = np.where(copy_of < 0, np.bincount(near.first)[near.first] - 1, 0)
-    limit = _limit(score[distinct])
-    score *= (1 - company / MEMBERS).clip(0)
-    return Outliers(score, score > limit)
+    limit = _limit(both[0, distinct])
+    score, remoteness = both * (1 - company / MEMBERS).clip(0)
+    return Outliers(score, score > limit, remoteness)
 
 
 def _class_distances(

@@ -1,31 +1,27 @@
-"""The share of wrong labels, and how far the evidence leaves it open."""
+"""A share of wrong labels, and how far the evidence leaves it open."""
 
 import math
 
 import numpy as np
 
-from jaxnoise.judges._blend import Blend
-
 _Z = 1.96  # Standard errors to either side, for 95%.
 
 
-def noise_range(
-    blend: Blend, score: np.ndarray, checked: np.ndarray, voted: bool
+def share_wrong(
+    revealed: float, floor: float, checked: np.ndarray
 ) -> tuple[float, tuple[float, float]]:
-    """``checked`` says whether each label of the random sample was wrong."""
-    rate, count = float(score.mean()), len(blend.rows)
-    low, high = 0.0, 1.0
-    if blend.beats_chance:
-        low = wilson(blend.proven_rate, count)[0]
-        high = wilson(max(blend.blamed_rate, blend.fitted_rate), count)[1]
+    """The share, and a range in whole percent.
+
+    Args:
+        revealed: The estimate, which is kept within the range.
+        floor: What the labels alone prove. Nothing in them bounds the share from above.
+        checked: Whether each label of a random sample was wrong.
+    """
+    low, high = floor, 1.0
     if len(checked):
         least, high = wilson(float(checked.mean()), len(checked))
-        low = max(least, low) if low < checked.mean() else least
-        rate = min(max(rate, low), high)
-    else:
-        if voted:
-            low = wilson(float((score > 0.9).mean()), count)[0]
-        low, high = min(low, rate), max(high, wilson(rate, count)[1])
+        low = max(least, floor) if floor < checked.mean() else least
+    rate = min(max(revealed, low), high)
     return rate, (math.floor(100 * low) / 100, math.ceil(100 * high) / 100)
 
 

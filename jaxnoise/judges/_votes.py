@@ -6,7 +6,7 @@ simpler account of its owner, after Hovy et al. (2013): they either try, and the
 classes that everybody confuses, or they give a favourite label without looking.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse, special
@@ -26,22 +26,13 @@ _LEANINGS = (2.0, 8.0, 32.0, 128.0, 1024.0)
 SHARED_ERROR = 0.2
 
 
-class Voted(NamedTuple):
-    label: np.ndarray  # [N]
-    confidence: np.ndarray  # [N]: the probability that the label is right.
-    posterior: np.ndarray  # float32 [N, K]
-    annotators: np.ndarray  # [A]: their names, sorted.
-    votes: np.ndarray  # [A]: how many each cast.
-    accuracy: np.ndarray  # [A]: the share of those that is expected to be right.
-
-
 def combine_votes(
     votes: "Votes",
     examples: int,
     num_classes: int,
     probs: np.ndarray | None = None,
     trusted: np.ndarray | None = None,
-) -> Voted:
+) -> np.ndarray:
     """Estimate the true labels and the annotators together, by expectation maximisation.
 
     Args:
@@ -50,7 +41,11 @@ def combine_votes(
         num_classes: How many classes.
         probs: Class probabilities ``[N, K]`` from the inputs, each from a model that saw none of
             that example's votes. How far to believe them is learnt from the votes.
-        trusted: For each example, the label known to be right, or -1.
+        trusted: For each example, the label known to be right, or -1. It helps to learn whom to
+            believe, but is not put into the result.
+
+    Returns:
+        The probability of each class, ``[N, K]``.
     """
     crowd = _Crowd(votes, examples, num_classes)
     inputs = _Inputs(probs, examples, num_classes)
@@ -65,21 +60,11 @@ def combine_votes(
         posterior += step
         if np.abs(step).max() < _SETTLED:
             break
-    right = np.bincount(crowd.annotator, posterior[votes.example, votes.label])
 
     # Kish's design effect: n correlated witnesses weigh as n / (1 + (n - 1) * correlation).
     further = (np.bincount(votes.example, minlength=examples) - (probs is None)).clip(0)[:, None]
     shared = _shared_error(evidence[known >= 0], further[known >= 0], known[known >= 0])
-    posterior = _pinned(evidence / (1 + shared * further), known)
-    confidence = posterior.max(1).astype(np.float64)
-    return Voted(
-        label=posterior.argmax(1),
-        confidence=confidence,
-        posterior=posterior,
-        annotators=crowd.names,
-        votes=crowd.cast,
-        accuracy=right / crowd.cast,
-    )
+    return special.softmax(evidence / (1 + shared * further), axis=1).astype(np.float32)
 
 
 def _pinned(evidence: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -103,20 +88,20 @@ class _Crowd:
     """The annotators. Only the labels that each has used get a column, so K may be large."""
 
     def __init__(self, votes: "Votes", examples: int, classes: int) -> None:
-        self.names, self.annotator, self.cast = np.unique(
+        names, self.annotator, self.cast = np.unique(
             votes.annotator, return_inverse=True, return_counts=True
         )
         self._example, self._label, self._classes = votes.example, votes.label, classes
         _, self._pair = np.unique(self.annotator * classes + votes.label, return_inverse=True)
         self._by_example = _summing(votes.example, examples)
-        self._by_annotator = _summing(self.annotator, len(self.names))
+        self._by_annotator = _summing(self.annotator, len(names))
         self._by_label = _summing(votes.label, classes)
         self._by_pair = _summing(self._pair, int(self._pair.max()) + 1)
 
         wrong = (1 - _FIRST_ACCURACY) / max(classes - 1, 1)
         self._guess = np.where(np.eye(classes), _FIRST_ACCURACY, wrong).astype(np.float32)
         self._shared = self._guess  # [label, true class], for those who try.
-        self._tries = np.full(len(self.names), 0.9, np.float32)
+        self._tries = np.full(len(names), 0.9, np.float32)
         self._favourite = np.full(len(votes.label), 1 / classes, np.float32)  # For each vote.
 
     def first_evidence(self) -> np.ndarray:

@@ -71,7 +71,8 @@ class Epoch:
         groups: ``groups()`` gives a number for every example, ``[N]``, or None. Examples that
             share one belong together, as copies or one patient's rows do, and a method that makes
             folds keeps them in one fold.
-        beliefs: What the audit made of each example, for the method that learns from that.
+        beliefs: What the audit made of each example, for the methods that learn from that.
+        scales: ``[K]``: what turns a ridge regression of those beliefs into logits.
     """
 
     number: int
@@ -84,6 +85,7 @@ class Epoch:
     logits: Callable[..., np.ndarray]
     groups: Callable[[], np.ndarray | None] = lambda: None
     beliefs: Beliefs | None = None
+    scales: np.ndarray | None = None
 
     def batches(
         self, ids: np.ndarray | None = None, *, size: int | None = None, steps: int | None = None

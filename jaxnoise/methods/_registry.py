@@ -16,6 +16,7 @@ from jaxnoise.methods._f_divergence import FDivergence
 from jaxnoise.methods._gjs import GJS
 from jaxnoise.methods._interface import Method
 from jaxnoise.methods._judged import Judged
+from jaxnoise.methods._judged_ridge import JudgedRidge
 from jaxnoise.methods._m_correction import MCorrection
 from jaxnoise.methods._mixup import Mixup
 from jaxnoise.methods._nlnl import NLNL
@@ -39,6 +40,7 @@ METHODS: dict[str, Any] = {
     "complementary": Complementary,
     "crossfit": CrossFit,
     "judged": Judged,
+    "judged_ridge": JudgedRidge,
 }
 
 # Appendix A.2 of the DGCE paper: the loss's settings, then the method's.

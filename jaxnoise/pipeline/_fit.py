@@ -46,6 +46,7 @@ def fit(
     group_column: str | None = None,
     annotator_column: str | None = None,
     trusted: TrustedSource | None = None,
+    labels_are: str | None = None,
 ) -> Run:
     """Train a classifier on labels that may be wrong.
 
@@ -91,6 +92,7 @@ def fit(
         group_column: As for ``data.load``.
         annotator_column: As for ``data.load``.
         trusted: As for ``data.load``.
+        labels_are: As for ``audit.judge``. By default, texts and pictures have judgements.
 
     Returns:
         The trained run, which predicts and holds a record of each epoch.

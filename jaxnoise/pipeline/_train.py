@@ -11,6 +11,7 @@ from jaxnoise.data._internal import as_read
 from jaxnoise.estimates._internal import Beliefs
 from jaxnoise.features._internal import encode, encode_like
 from jaxnoise.judges._internal import Evidence
+from jaxnoise.methods._internal import JudgedRidge
 from jaxnoise.models._internal import Model, TunedModel
 from jaxnoise.runs._internal import Run
 from jaxnoise.training._internal import Guidance, Progress, Request, Session, Spec, opened
@@ -19,7 +20,7 @@ from jaxnoise.training._internal import Guidance, Progress, Request, Session, Sp
 def train(spec: Spec, progress: Progress | None = None) -> Run:
     """Train a run to its end, going on from its folder if that holds a part of it."""
     with opened(spec) as session:
-        evidence = Evidence(spec.read, spec.train, spec.test)
+        evidence = Evidence(spec.read, spec.train, spec.test, labels_are=spec.labels_are)
         if session.needs_beliefs or spec.rules.method.holds_out:
             evidence = before_tuning(evidence, spec.model, spec.request)
         return session.train(guidance(session, evidence), progress)
@@ -44,8 +45,16 @@ def before_tuning(evidence: Evidence, model: Model | None, request: Request) -> 
 def guidance(session: Session, evidence: Evidence) -> Guidance:
     spec = session.spec
 
-    def beliefs() -> Beliefs:
-        return evidence.beliefs(spec.split().trained)
+    def lessons() -> tuple[Beliefs, np.ndarray | None]:
+        rows = spec.split().trained
+        part = evidence.of_rows(rows)
+        found, scales = part.verdict.beliefs, None
+        assert found is not None
+        if isinstance(spec.rules.method, JudgedRidge):
+            scales = part.similarity.class_scales(found, spec.train.num_classes)
+        whole = Beliefs(*(np.zeros((len(spec.train), a.shape[1]), a.dtype) for a in found))
+        whole.classes[rows], whole.shares[rows] = found
+        return whole, scales
 
     @functools.cache
     def groups() -> np.ndarray | None:
@@ -53,5 +62,6 @@ def guidance(session: Session, evidence: Evidence) -> Guidance:
             return spec.train.groups
         return from_first_process(lambda: evidence.groups, spec.request.devices)
 
-    needed = session.needs_beliefs
-    return Guidance(from_first_process(beliefs, spec.request.devices) if needed else None, groups)
+    if not session.needs_beliefs:
+        return Guidance(groups=groups)
+    return Guidance(*from_first_process(lessons, spec.request.devices), groups)

@@ -65,6 +65,7 @@ def train(
     group_column: str | None = None,
     annotator_column: str | None = None,
     trusted: TrustedSource | None = None,
+    labels_are: str | None = None,
 ) -> Run:
     """Train as ``jaxnoise train`` does.
 
@@ -94,6 +95,7 @@ def train(
         group_column: As for ``data.load``.
         annotator_column: As for ``data.load``.
         trusted: As for ``data.load``.
+        labels_are: As for ``fit``.
 
     Returns:
         The trained run.

@@ -109,6 +109,7 @@ def write_audit(
             "percent": np.round(100 * findings.score[rows]).astype(int).tolist(),
             "tier": _positions(findings.flag[rows], _TIERS).tolist(),
         },
+        "noClass": place[np.flatnonzero(findings.finding == "no class")].tolist(),
         "views": {name: place[members].tolist() for name, members in listed.items()},
         "evidence": _evidence(findings, rows[:needed], listed, place),
         "votes": _votes(findings, train, rows[:needed]),

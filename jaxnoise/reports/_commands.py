@@ -17,6 +17,7 @@ _REPEATED = (
     "test",
     "group_column",
     "encoder",
+    "labels_are",
     "recipe",
     "model",
     "loss",

@@ -33,6 +33,8 @@ def views(findings: Findings, ids: list[str], decided: np.ndarray) -> dict[str, 
         # Leaving out what was decided would leave out the suspects, and bias the sample.
         "spot": _random_order(ids)[:SPOT_CHECK_SIZE],
     }
+    if findings.check_next is not None:
+        found["next"] = undecided(findings.check_next)
     if findings.outlier is not None:
         strangest = np.argsort(-findings.outlier, kind="stable")
         found["outliers"] = undecided(strangest)[:OUTLIERS_SHOWN]

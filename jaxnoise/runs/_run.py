@@ -17,7 +17,7 @@ from jax.typing import ArrayLike
 from jaxnoise import data, models
 from jaxnoise._errors import InputError, lookup
 from jaxnoise._placement import Placement
-from jaxnoise.data._internal import DataSource
+from jaxnoise.data._internal import DataSource, read_like
 from jaxnoise.estimates._internal import log_shares
 from jaxnoise.features._internal import EncoderFunction, encode_like
 from jaxnoise.methods import Method
@@ -32,6 +32,7 @@ from jaxnoise.runs._state import Record, State, StoredArrays, from_checkpoint, i
 from jaxnoise.runs._tracker import TrackerState
 
 Prior = Literal["balanced", "observed"]
+_ROWS_AT_ONCE = 8192
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -148,9 +149,19 @@ class Run:
         model, transform = self._known_model(), self._known_transform()
         placement = Placement(self._devices or jax.local_devices())
         networks = placement.replicate(self._state.final_weights)
-        return logits_of(model, networks, transform, placement, self._encoded(inputs).inputs).mean(
-            0
+        read = read_like(inputs, self.schema)
+        # Encoded texts are wide, so a long table goes a part at a time.
+        step = len(read) if read.table is None else _ROWS_AT_ONCE
+        parts = (
+            [read.take(slice(at, at + step)) for at in range(0, len(read), step)]
+            if step < len(read)
+            else [read]
         )
+        each = (
+            logits_of(model, networks, transform, placement, self._encoded(part).inputs)
+            for part in parts
+        )
+        return np.concatenate([logits.mean(0) for logits in each])
 
     def predict_proba(self, inputs: DataSource, *, prior: Prior | None = None) -> np.ndarray:
         """The probability of each class.

@@ -163,9 +163,12 @@ def _with_defaults(settings: Settings, train: data.Dataset) -> Settings:
     fits_judged = not settings.get("loss") and settings.get("method", {}).keys() <= {"jitter"}
     left_to_us = choice(settings, "model") is None and fits_judged
     judged = left_to_us or choice(settings, "method") == "judged"
+    all_ours = not any(map(settings.get, ("model", "method", "loss", "optimizer")))
     tuned = _tuned_model(settings, train)
     defaults = functools.cache(
-        lambda: defaults_for_tuning(train, tuned) if tuned else defaults_for(train, judged)
+        lambda: (
+            defaults_for_tuning(train, tuned) if tuned else defaults_for(train, judged, all_ours)
+        )
     )
     settings = dict(settings)
     for name in ("epochs", "batch_size"):

@@ -7,14 +7,16 @@ import flax.linen as nn
 import numpy as np
 
 from jaxnoise import data, methods, models, schedules
+from jaxnoise.estimates._internal import PENALTY
 from jaxnoise.features._internal import units_of
-from jaxnoise.methods._internal import Judged
+from jaxnoise.methods._internal import Judged, JudgedRidge
 from jaxnoise.models._internal import TunedModel
 from jaxnoise.training._optimizer import Optimizer
 
 LEAST_STEPS = 300
 MOST_EPOCHS = 100
 TUNING_STEPS = 750
+MOST_FOR_RIDGE = 10_000  # With more texts, a hidden layer has enough to learn from.
 SAMPLE_ROWS = 4000
 SAMPLE_VALUES = 2**23
 # Sides of images: below the first an MLP does as well as a CNN; above the second it is a photo.
@@ -33,13 +35,19 @@ class Defaults:
     batch_size: int
 
 
-def defaults_for(train: data.Dataset, judged: bool) -> Defaults:
-    """``judged`` is whether a network on features is to learn from the judges' verdicts."""
+def defaults_for(train: data.Dataset, judged: bool, all_ours: bool = False) -> Defaults:
+    """``judged`` is whether a network on features is to learn from the judges' verdicts.
+
+    ``all_ours`` is whether the user left the model, the method and the optimizer wholly to us.
+    """
     if train.is_images and min(train.inputs.shape[1:3]) >= TINY_SIDE:
         return _for_images(train)
     count, transform = len(train), data.standardize(train)
     if len(train.inputs.shape) == 2:
-        transform = dataclasses.replace(transform, std=units_of(train).scale)
+        units = units_of(train)
+        transform = dataclasses.replace(transform, std=units.scale)
+        if all_ours and units.wording and not units.measured.any() and count <= MOST_FOR_RIDGE:
+            return _for_wording(train, transform)
     # Jitter fills the gaps between examples.
     jitter = round(_spacing(_sample(train) / transform.std), 2)
     batch_size = _batch_size(count, most=256)
@@ -66,6 +74,21 @@ def defaults_for_tuning(train: data.Dataset, model: TunedModel) -> Defaults:
         optimizer=Optimizer("adamw", rate, weight_decay=0.01, clip=1.0),
         transform=data.Transform(),
         epochs=int(np.clip(math.ceil(epochs), 3, 10)),
+        batch_size=batch_size,
+    )
+
+
+def _for_wording(train: data.Dataset, transform: data.Transform) -> Defaults:
+    """Ridge regression, by gradient descent. A row's squared length is about its width."""
+    count, width = train.inputs.shape
+    batch_size = _batch_size(count, most=128)
+    rate = schedules.cosine(batch_size / 40 / width, 0.0)
+    return Defaults(
+        model=models.mlp(train.num_classes, hidden=()),
+        method=JudgedRidge(),
+        optimizer=Optimizer("sgd", rate, weight_decay=PENALTY * width / count),
+        transform=transform,
+        epochs=40,
         batch_size=batch_size,
     )
 

@@ -29,6 +29,7 @@ _DATA_TYPES: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("group_column", "annotator_column"), (str, "a name; put a number in quotes")),
     "encoder": (str | Path | Callable, "an encoder's name, its folder or file, or a function"),
     **dict.fromkeys(("image_size", "limit", "test_limit"), (int | np.integer, "a whole number")),
+    "labels_are": (str, "judgements or outcomes"),
     **dict.fromkeys(("ignore_columns", "keep_columns"), (list | str, "a list of names")),
     **dict.fromkeys(("stream", "crop"), (bool, "true or false")),
 }
@@ -51,6 +52,7 @@ class Source:
 
     def read(self, reading: Mapping[str, Any]) -> Splits:
         options = {key: value for key, value in reading.items() if value is not None}
+        options.pop("labels_are", None)  # It is stored with these, and only the judges read it.
         limits = {name: options.pop(name, None) for name in ("limit", "test_limit")}
         if (key := json.dumps(options, sort_keys=True, default=str)) not in self._read:
             self._read[key] = read_splits(

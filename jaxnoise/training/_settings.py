@@ -20,6 +20,7 @@ DATA_OPTIONS = (
     "keep_columns",
     "group_column",
     "annotator_column",
+    "labels_are",
 )
 
 

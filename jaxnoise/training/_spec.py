@@ -13,7 +13,7 @@ from jaxnoise import data
 from jaxnoise._errors import InputError
 from jaxnoise.estimates._internal import Beliefs
 from jaxnoise.methods import Method
-from jaxnoise.methods._internal import Judged
+from jaxnoise.methods._internal import Judged, JudgedRidge
 from jaxnoise.models._internal import Model
 from jaxnoise.runs._internal import OwnTransform, Weights, describe, stamp
 from jaxnoise.training._optimizer import AnyOptimizer, describe_optimizer
@@ -32,9 +32,10 @@ class Rules(NamedTuple):
 
 
 class Guidance(NamedTuple):
-    """What the audit tells a method, as plain arrays. ``Epoch`` explains both."""
+    """What the audit tells a method, as plain arrays. ``Epoch`` explains them."""
 
     beliefs: Beliefs | None = None
+    scales: np.ndarray | None = None
     groups: Callable[[], np.ndarray | None] = lambda: None
 
 
@@ -88,8 +89,12 @@ class Spec:
         return Split(np.sort(order[:held]), np.sort(order[held:]))
 
     @property
+    def labels_are(self) -> str | None:
+        return self.provenance["reading"]["settings"].get("labels_are")
+
+    @property
     def needs_beliefs(self) -> bool:
-        return isinstance(self.rules.method, Judged)
+        return isinstance(self.rules.method, Judged | JudgedRidge)
 
     @property
     def keeps_best(self) -> bool:

@@ -9,6 +9,7 @@ const ACTIONS = {
 };
 const NEAR_LETTERS = 160;
 
+const noClass = new Set(page.noClass);
 const nearOf = (example) => page.evidence.near?.[example]?.filter((near) => near >= 0) ?? [];
 const canAccept = (example) => hasSuggestion(example) && !isSpotCheck();
 const part = (name, ...children) => html("div", { class: name }, ...children);
@@ -18,7 +19,8 @@ const link = (action, words) => html("button", { value: action, class: "link" },
 function head(example) {
   const tier = examples.tier[example];
   const score = (examples.percent[example] / 100).toFixed(2);
-  const verdict = [html("span", { class: `dot tier-${tier}` }), `${TIERS[tier]} · ${score}`];
+  const name = noClass.has(example) ? "No class" : TIERS[tier];
+  const verdict = [html("span", { class: `dot tier-${tier}` }), `${name} · ${score}`];
   return html(
     "div",
     { class: "head" },

@@ -207,6 +207,7 @@ class Trainer:
             logits=logits,
             groups=self.guidance.groups,
             beliefs=self.guidance.beliefs,
+            scales=self.guidance.scales,
         )
         return self.method.begin_epoch(self.state.method_state, epoch)
 

@@ -1,0 +1,44 @@
+"""The rows whose answers would teach most."""
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse
+
+from jaxnoise.judges._similarity import Similarity
+
+OFFERED = 100
+_CANDIDATES = 2000
+
+
+def next_checks(
+    similarity: Similarity, truth: scipy.sparse.csr_array, known: np.ndarray
+) -> np.ndarray:
+    """Row numbers, best first: those in doubt that are like many others in doubt, and not alike.
+
+    Each is the one whose answer most lowers the variance of a Gaussian process over the doubtful
+    rows, given the answers so far and the rows that were picked before it.
+    """
+    rows = similarity.rows
+    checked, places = (
+        np.flatnonzero(known[rows] >= 0),
+        np.flatnonzero(known[rows] < 0)[:_CANDIDATES],
+    )
+    chances = truth[rows[places]].toarray()
+    # Every class counts alike, so doubt about a rare one counts for more.
+    rarity = 1 / (truth.sum(0) + 1)
+    doubt = (chances * (1 - chances)) @ (rarity / rarity.max()).astype(np.float32)
+    kernel, noise = similarity.kernel, similarity.penalty
+    across = kernel[np.ix_(checked, places)]
+    seen = kernel[np.ix_(checked, checked)] + noise * np.eye(len(checked), dtype=np.float32)
+    covariance = kernel[np.ix_(places, places)]
+    if len(checked):
+        covariance -= across.T @ scipy.linalg.solve(seen, across, assume_a="pos")
+    picked: list[int] = []
+    for _ in range(min(OFFERED, len(places))):
+        reach = np.einsum("ij,ij,j->i", covariance, covariance, doubt)
+        gain = doubt * reach / (covariance.diagonal() + noise)
+        gain[picked] = -1
+        picked.append(best := int(gain.argmax()))
+        column = covariance[best] / np.sqrt(covariance[best, best] + noise)
+        covariance = scipy.linalg.blas.sger(-1, column, column, a=covariance.T, overwrite_a=True).T
+    return rows[places[picked]]
