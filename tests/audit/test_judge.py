@@ -158,7 +158,7 @@ def test_a_run_that_resumes_does_not_ask_the_judges_again(blobs, tmp_path, monke
 
     with pytest.raises(KeyboardInterrupt):
         jaxnoise.fit(None, blobs[:2], workdir=tmp_path, seed=3, on_epoch=stop, **QUIET)
-    monkeypatch.delattr(Evidence, "beliefs")
+    monkeypatch.delattr(Evidence, "of_rows")
 
     run = jaxnoise.fit(None, blobs[:2], workdir=tmp_path, **QUIET)
 

@@ -94,7 +94,7 @@ def test_the_csv_is_ranked_and_holds_no_formula(tmp_path):
 
     with (tmp_path / "issues.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
-    assert list(rows[0]) == ["id", "label", "suggested", "score", "flag"]
+    assert list(rows[0]) == ["id", "label", "suggested", "score", "flag", "finding"]
     assert [float(row["score"]) for row in rows] == sorted(found.score, reverse=True)
     assert [found.flag[int(row["id"])] for row in rows] == [row["flag"] for row in rows]
     assert {row["label"] for row in rows} == {"'=1+1", "b", "c", "d"}

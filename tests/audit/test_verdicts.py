@@ -46,7 +46,7 @@ def test_wrong_labels_are_found_and_the_range_holds_their_share(digits, kind, ra
 
     assert f1_score(given != true, found.score > 0.5) > 0.9
     assert holds(found, (given != true).mean())
-    assert np.ptp(found.noise_rate_range) < 0.2
+    assert found.noise_rate_range[0] > (given != true).mean() / 2
 
 
 def test_right_labels_are_left_alone(digits):

@@ -101,11 +101,22 @@ def test_cut_texts_are_counted(with_weights):
 
 
 @pytest.mark.parametrize("phrases", [CHINESE, RUSSIAN, GERMAN])
-def test_another_language_gets_advice_and_ngrams(with_weights, phrases):
-    train, said = encoded(tickets(phrases))
-    assert "--encoder multilingual" in said
-    assert [block.kind for block in blocks(train)] == ["embedding", "ngrams"]
+def test_a_language_that_the_encoder_lacks_is_still_learnt(with_weights, phrases):
+    train, _ = encoded(tickets(phrases))
     assert accuracy(train, encoded_like([phrases[1][0], phrases[0][1]], train)[0], [1, 0]) == 1
+
+
+@pytest.mark.parametrize("telling", [True, False])
+def test_wording_joins_the_embedding_only_if_it_predicts_held_out_labels(with_weights, telling):
+    rng = np.random.default_rng(0)
+    label = rng.integers(2, size=120)
+    faces = np.array(["😡", "😍"])[label if telling else rng.permutation(label)]
+    notes = [f"{ENGLISH[k * (not telling)][0]} {faces[i]} {i}" for i, k in enumerate(label)]
+
+    train, _ = encoded({"note": notes, "label": label})
+
+    assert ("wording" in [block.kind for block in blocks(train)]) == telling
+    assert accuracy(train, train.inputs, label) == 1
 
 
 def test_ngrams_know_a_word_by_its_pieces():

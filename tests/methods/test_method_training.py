@@ -101,7 +101,7 @@ def unbroken(request):
 
 
 def test_every_method_is_tested_here():
-    assert set(methods.names()) - set(METHODS) == {"plain", "crossfit", "judged"}
+    assert set(methods.names()) - set(METHODS) == {"plain", "crossfit", "judged", "judged_ridge"}
 
 
 @pytest.mark.slow
