@@ -29,6 +29,10 @@ class Category(Rule):
         others = strays(cells.raw, numbers)
         if 0 < len(others) < np.isfinite(numbers).sum():
             cells.note(NOT_NUMERIC, f"because of cells such as {others[0][:30]!r}")
+        return cls.of(cells)
+
+    @classmethod
+    def of(cls, cells: Cells) -> Self:
         common = sorted(cells.counts, key=lambda value: (-cells.counts[value], value))
         return cls(cells.name, tuple(sorted(common[:MOST_CATEGORIES])))
 

@@ -11,11 +11,14 @@ from jaxnoise._errors import InputError
 from jaxnoise._messages import counted
 from jaxnoise.data import Dataset
 from jaxnoise.features._embed import seconds_to_embed
-from jaxnoise.features._rule import Job, Topic
+from jaxnoise.features._languages import may_be_foreign, multilingual_reads_better
+from jaxnoise.features._rule import Cells, Job, Topic
+from jaxnoise.features._text_rule import has_phrases
 from jaxnoise.models._internal import WeightsUnavailable, kind_of, load_encoder
 
 SMALLEST_SIDE = 16  # Below this, a picture holds too little for a network made for photos.
 LARGEST_SMALL_IMAGE = 64
+FEWEST_FOR_A_TRIAL = 30  # Fewer labels could not show which encoder is better.
 _SAMPLED = 32
 
 NO_WEIGHTS = Topic("the results may be weaker without the encoder {}")
@@ -39,8 +42,11 @@ def image_encoder(train: Dataset, asked: str | None, pixels_wanted: bool, job: J
     return name
 
 
-def text_encoder(texts: Sequence[str], asked: str | None, job: Job) -> str | None:
+def text_encoder(
+    columns: Sequence[Cells], train: Dataset, asked: str | None, job: Job
+) -> str | None:
     """The name of the network, or None if there is no text, or no network for it."""
+    texts = [text for cells in columns for text in cells.texts]
     if asked == "none" or (asked is None and not (texts and _can_be_had("minilm", job))):
         return None
     if not texts:
@@ -49,8 +55,19 @@ def text_encoder(texts: Sequence[str], asked: str | None, job: Job) -> str | Non
             "free text; leave --encoder out"
         )
     name = _fitting(asked or "minilm", "text")
+    # Names and other short cells are spelt out in any language.
+    phrases = [cells for cells in columns if has_phrases(cells)] or columns
+    if (
+        asked is None
+        and train.labels is not None
+        and len(train) >= FEWEST_FOR_A_TRIAL
+        and any(may_be_foreign(cells.texts) for cells in phrases)
+        and _can_be_had("multilingual", job)
+        and multilingual_reads_better(columns, train)
+    ):
+        name = _fitting("multilingual", "text")
     if job.progress:
-        advice = "--encoder multilingual reads other languages, and --encoder none counts words"
+        advice = "--encoder none counts words"
         _announce(texts, "text", name, advice if asked is None else None, job)
     return name
 

@@ -17,6 +17,7 @@ from jaxnoise.features._own import EncoderFunction, as_array, column_for, featur
 from jaxnoise.features._progress import showing_progress
 from jaxnoise.features._rule import Job
 from jaxnoise.features._shares import in_shares
+from jaxnoise.features._windows import in_windows
 from jaxnoise.models._internal import Encoder, Kind, kind_of, load_encoder
 
 FEWEST_CACHED = {"images": 32, "text": 256}  # Predicting a few examples must not fill the cache.
@@ -69,12 +70,23 @@ def embed_texts(texts: Sequence[str], backbone: Backbone, job: Job | None = None
     return _features(_encoder_of("text", backbone), list(texts), job)
 
 
+def embed_whole_texts(texts: Sequence[str], backbone: Backbone, job: Job) -> np.ndarray:
+    """As ``embed_texts``, except that a long text gets the mean direction of its windows."""
+    windows, owners = in_windows(texts, _encoder_of("text", backbone))
+    features = embed_texts(windows, backbone, job)
+    if len(windows) == len(texts):
+        return features
+    sums = np.add.reduceat(features, np.searchsorted(owners, np.arange(len(texts))))
+    return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+
 def seconds_to_embed(examples: Dataset | Sequence[str], backbone: Backbone) -> float:
     """About how long encoding will take, given what is already in the cache."""
     if isinstance(examples, Dataset):
         encoder, inputs = _encoder_of("images", backbone), checked_images(examples)
     else:
-        encoder, inputs = _encoder_of("text", backbone), list(examples)
+        encoder = _encoder_of("text", backbone)
+        inputs = in_windows(examples, encoder)[0]
     keys, first, _ = _distinct(inputs)
     if len(inputs) >= FEWEST_CACHED[encoder.kind]:
         first = first[FeatureCache(encoder.digest, keys).read()]

@@ -29,6 +29,8 @@ from jaxnoise.features._tables import encode_table, encode_table_like, spans, st
 from jaxnoise.features._tokens import encode_tokens, fit_tokens
 from jaxnoise.models._internal import TextEncoder, TunedModel, load_encoder
 
+_BLOCK_KINDS = dict.fromkeys(("text", "list", "difference"), "embedding")
+
 
 class Block(NamedTuple):
     """Some neighbouring inputs of an encoded data set, and what they were made from."""
@@ -77,7 +79,7 @@ def encode(
         rules, inputs = encode_table(ready, encoder, job)
         encoding["columns"] = [rule.to_json() for rule in rules]
     else:
-        text_encoder([], encoder, job)  # Refuses any that was asked for.
+        text_encoder([], ready, encoder, job)  # Refuses any that was asked for.
         if as_read and ready.schema.columns is None and is_plain_array(ready):
             encoding["array"] = fit_array(np.asarray(inputs), job)
             inputs = encode_array(ready, encoding["array"], job)
@@ -146,7 +148,7 @@ def blocks(dataset: Dataset) -> list[Block]:
         return [Block("", kind, slice(0, dataset.inputs.shape[1]))]
     rules = stored_rules(encoding["columns"])
     return [
-        Block(rule.name, "embedding" if rule.kind in ("text", "list") else rule.kind, span)
+        Block(rule.name, _BLOCK_KINDS.get(rule.kind, rule.kind), span)
         for rule, span in zip(rules, spans(rules), strict=True)
     ]
 

@@ -10,12 +10,17 @@ import numpy as np
 from jaxnoise.data import Dataset, Schema
 from jaxnoise.data._internal import is_numeric
 from jaxnoise.features._category_rule import Category, differs_in_most_rows
+from jaxnoise.features._labellers import is_a_labeller
 from jaxnoise.features._number_rule import Value
 from jaxnoise.features._rule import Cells, Job, Rule, Topic
 from jaxnoise.features._tables import EMPTY_COLUMNS, columns_of, rules_of, side_by_side
 
 NOT_PLAIN = Topic(
     "the inputs leave out {}; text and lists are used when jaxnoise chooses the model"
+)
+LABELLER = Topic(
+    "the inputs hold what look like another labeller's labels, in {}; give --label-column for "
+    "each labeller to count them as votes, or --ignore-column"
 )
 ROW_NUMBERS = Topic("left out as row numbers: {}")
 
@@ -35,6 +40,9 @@ def encode_plainly(train: Dataset, *, quiet: bool = False) -> Dataset:
     rules = [] if only_text else rules_of(kinds, train.table.origin)
     inputs = side_by_side(rules, columns, len(train))
     if rules and not quiet:
+        for cells in columns:
+            if cells.name not in train.schema.kept_columns and is_a_labeller(cells, train):
+                cells.note(LABELLER)
         job.say(train.table.origin)
     schema = dataclasses.replace(
         train.schema,

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxnoise._messages import counted
 from jaxnoise.features._category_rule import FEW_VALUES, MOST_CATEGORIES, has_too_many_values
-from jaxnoise.features._embed import embed_texts
+from jaxnoise.features._embed import embed_texts, embed_whole_texts
 from jaxnoise.features._identifiers import holds_codes
 from jaxnoise.features._ngrams import common_words, ngrams
 from jaxnoise.features._rule import EMBEDDING_LENGTH, Cells, Rule, Topic
@@ -46,10 +46,14 @@ def _mean_words(cells: Cells) -> float:
 
 @dataclasses.dataclass(frozen=True)
 class Text(Rule):
-    """The embedding by the schema's backbone, which has ``length`` numbers."""
+    """The embedding by the schema's backbone, which has ``length`` numbers.
+
+    Unless ``whole``, as in older runs, it is of the start of a long text.
+    """
 
     kind = "text"
     length: int
+    whole: bool = False
 
     @property
     def width(self) -> int:
@@ -57,6 +61,8 @@ class Text(Rule):
 
     def apply(self, cells: Cells) -> np.ndarray:
         job = cells.job
+        if self.whole:
+            return EMBEDDING_LENGTH * embed_whole_texts(cells.texts, str(job.backbone), job)
         encoder = cast(TextEncoder, load_encoder(str(job.backbone)))
         if cut := encoder.count(cells.texts).cut:
             cells.note(CUT, f"{counted(cut, 'text')} cut to {encoder.max_tokens} tokens")
@@ -90,4 +96,4 @@ def fit_text(cells: Cells) -> list[Rule]:
     """The embedding. N-grams stand in without an encoder."""
     if cells.job.backbone is None:
         return [Ngrams.fit(cells)]
-    return [Text(cells.name, load_encoder(cells.job.backbone).width)]
+    return [Text(cells.name, load_encoder(cells.job.backbone).width, whole=True)]

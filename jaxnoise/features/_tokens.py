@@ -24,7 +24,7 @@ def fit_tokens(
     train: Dataset, encoder: TextEncoder, length: int | None, job: Job
 ) -> dict[str, Any]:
     """Which columns the network reads, and how many tokens of them."""
-    if train.table is None or not (columns := text_columns(train.table, train.ids, job)):
+    if train.table is None or not (columns := text_columns(train, job)):
         raise InputError(
             f"the model {encoder.name} reads text, but the data has no column of free text; "
             "choose another model"

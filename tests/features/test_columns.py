@@ -136,12 +136,12 @@ def test_a_table_of_identifiers_alone_is_refused():
         lambda label, rng: 100 * label + rng.uniform(0, 50, len(label)),
     ],
 )
-def test_a_column_that_gives_the_label_away_is_named_and_kept(rng, column):
+def test_a_column_that_gives_right_labels_away_is_named_and_kept(rng, column):
     label = np.sort(rng.integers(3, size=300))  # Sorted, which must not make "shop" look guilty.
     table = {"billing": column(label, rng), "shop": rng.choice(["a", "b"], 300)}
     table["strong"] = label + 0.3 * rng.normal(size=300)
     train, said = encoded(table | {"label": label})
-    assert "given away by 'billing';" in said
+    assert "given away by 'billing'," in said
     shuffled, said = encoded(table | {"label": rng.permutation(label)})
     assert said == ""
     np.testing.assert_array_equal(train.inputs, shuffled.inputs)

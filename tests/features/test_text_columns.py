@@ -9,7 +9,7 @@ import pytest
 from jaxnoise import InputError, data
 from jaxnoise.features import _choice
 from jaxnoise.features._embed import embed_texts
-from jaxnoise.features._internal import blocks, cautions, encode, weights_digest
+from jaxnoise.features._internal import blocks, encode, weights_digest
 from jaxnoise.features._rule import Job
 from jaxnoise.models._internal import pretrained
 from jaxnoise.models.encoders import _registry
@@ -91,13 +91,36 @@ def test_what_counts_as_text(cells, kind):
     assert kinds(encoded({"about": cells}, "none")[0]) == {"about": kind}
 
 
-def test_cut_texts_are_counted(with_weights):
-    table = tickets()
-    table["note"][:3] = ["word " * 20_000, "", "!"]
+def test_a_long_text_is_read_to_its_end_except_by_an_older_run(with_weights):
+    train, said = encoded(tickets())
+    long = ["send " * 500 + "card", "send " * 500 + "refund", "", "card"]
+    inputs = encoded_like(long, train)[0][:, :16]
+    assert said == "" and np.abs(inputs[0] - inputs[1]).max() > 1e-3
+    np.testing.assert_allclose(np.linalg.norm(inputs, axis=1), 4, rtol=1e-4)
+    np.testing.assert_allclose(inputs[3:], 4 * embed_texts(["card"], "minilm"), atol=1e-4)
+
+    del train.schema.encoding["columns"][0]["whole"]
+    inputs, said = encoded_like(long, train)
+    assert "2 texts cut" in said
+    np.testing.assert_allclose(inputs[0, :16], inputs[1, :16], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("phrases", "has_words", "expected"),
+    [(RUSSIAN, True, "multilingual"), (RUSSIAN, False, "minilm"), (ENGLISH, None, "minilm")],
+)
+def test_the_multilingual_encoder_is_used_if_it_measures_better(
+    with_weights, tmp_path, monkeypatch, phrases, has_words, expected
+):
+    words = [f"слово{letter}" for letter in "абвг"]
+    table = tickets(phrases)
+    if phrases is RUSSIAN:  # Of one length, so that unknown words tell nothing.
+        table["note"] = [f"это мое {words[row % 4]} {row}" for row in range(40)]
+    if has_words is not None:  # Otherwise the attempt to load it would be heard.
+        folder = write_bert(tmp_path / "other", whole_words=words if has_words else [])
+        monkeypatch.setitem(_registry.PUBLISHED, "multilingual", str(folder))
     train, said = encoded(table)
-    assert "1 text cut" in said
-    assert "'note'" in cautions(train.schema)[0] and np.isfinite(train.inputs).all()
-    assert "1 text cut" in encoded_like(["word " * 9000, "card"], train)[1]
+    assert (train.schema.backbone, said) == (expected, "")
 
 
 @pytest.mark.parametrize("phrases", [CHINESE, RUSSIAN, GERMAN])
