@@ -197,7 +197,7 @@ class _Fit:
         posterior = belief * _likelihood(self._given, rates, destinations)
         evidence = posterior.sum(0) + 1e-30
         posterior /= evidence
-        spreads = _WEIGHT_SPREAD, _BIAS_SPREAD, _RATE_SPREAD, _CLASS_SPREAD
+        spreads = _WEIGHT_SPREAD, _BIAS_SPREAD, _RATE_SPREAD, _CLASS_SPREAD * (1 + self._sure)
         parts = list(zip((weights, bias, np.array(overall), own), spreads, strict=True))
         loss = sum(np.sum((part / spread) ** 2) for part, spread in parts) / 2
         loss -= np.log(evidence).sum(dtype=np.float64)

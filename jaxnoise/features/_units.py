@@ -29,6 +29,12 @@ def are_measurements(train: Dataset, units: Units) -> bool:
     if units.measured.all() or inputs.shape[1] < _FEWEST_LEARNT:
         return True
     if not units.measured.any():
-        return False
+        is_array = len(train.inputs.shape) == 2 and blocks(train)[0].kind == "array"
+        return is_array and _share_of_indicators(inputs[:2000]) > 0.25  # A table's one-hot columns
     measured, learnt = inputs[:, units.measured], inputs[:, ~units.measured]
     return part_skill(measured, labels) > part_skill(learnt, labels)
+
+
+def _share_of_indicators(inputs: np.ndarray) -> float:
+    least, most = inputs.min(0), inputs.max(0)
+    return float(np.mean(((inputs == least) | (inputs == most)).all(0) & (least < most)))

@@ -78,14 +78,14 @@ class Blend:
         fit = functools.partial(fit_noise_model, scores, given, prior, rows)
         judged = labels_are == "judgements"
         at_random = fit(symmetric=True, recalibrate=recalibrate)
-        by_class = fit(sure=judged) if recalibrate else at_random
+        by_class = fit(sure=True) if recalibrate else at_random
 
         # Slips that all fall at random are a machine's fault, and say that nobody was guessing.
         random_share = self._rate(at_random) / (self._rate(by_class) + _FEW_SLIPS)
         directed = _ramp(random_share, 0.9, 0.5) if recalibrate else 1.0
         self.guessing = GUESSING * directed * judged
         # Luck too favours some classes, so among outcomes only clear inputs can rule it out.
-        clarity = 1.0 if judged else _ramp(_strength(by_class.belief), 0.65, 0.85)
+        clarity = 1.0 if judged else _ramp(_strength(by_class.belief), 0.8, 0.9)
         directed *= clarity
         self._models = [(1 - directed, at_random), (directed, by_class)]
         main = by_class if directed > 0.5 else at_random
@@ -98,8 +98,8 @@ class Blend:
         self.beats_chance = bool(gains.sum() > luck * self._crowding(gains) or not recalibrate)
 
         error = self._relative_error(main)
-        # Outcomes are taken to be right until their slips stand well out from chance.
-        self._presence = 1.0 if judged or not recalibrate else _ramp(1 / error, 3, 4)
+        # Where luck has room, outcomes are right until their slips stand well out from chance.
+        self._presence = max(clarity, _ramp(1 / error, 3, 4), not recalibrate)
         rate = sum(weight * self._rate(model) for weight, model in self._models)
         self.rate = self._presence * rate * self.beats_chance
         # Some of what looks like a slip towards a likely class is the judges' own doubt.

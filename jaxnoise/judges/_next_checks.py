@@ -33,12 +33,18 @@ def next_checks(
     covariance = kernel[np.ix_(places, places)]
     if len(checked):
         covariance -= across.T @ scipy.linalg.solve(seen, across, assume_a="pos")
+    variance, reach = covariance.diagonal().copy(), np.square(covariance) @ doubt
+    # Each pick takes the outer product of one vector from the covariance.
+    taken = np.zeros((min(OFFERED, len(places)), len(places)), np.float32)
     picked: list[int] = []
-    for _ in range(min(OFFERED, len(places))):
-        reach = np.einsum("ij,ij,j->i", covariance, covariance, doubt)
-        gain = doubt * reach / (covariance.diagonal() + noise)
-        gain[picked] = -1
+    for vector in taken:
+        gain = doubt * reach / (variance + noise)
+        gain[picked] = -np.inf
         picked.append(best := int(gain.argmax()))
-        column = covariance[best] / np.sqrt(covariance[best, best] + noise)
-        covariance = scipy.linalg.blas.sger(-1, column, column, a=covariance.T, overwrite_a=True).T
+        new = (covariance[best] - taken[:, best] @ taken) / np.sqrt(variance[best] + noise)
+        weighted = doubt * new
+        carried = covariance @ weighted - (taken @ weighted) @ taken
+        reach += new * (new * (weighted @ new) - 2 * carried)
+        variance -= new**2
+        vector[:] = new
     return rows[places[picked]]

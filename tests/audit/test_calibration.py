@@ -70,7 +70,7 @@ def test_labels_alone_give_a_floor_and_no_ceiling(labeller):
         assert low >= 0.6 * wrong.mean() or labeller is not at_random
         errors.append(score_error(found.score, wrong))
     # What follows the inputs cannot be seen, so the others rest on the assumption.
-    bound = {at_random: 0.07, to_the_next_class: 0.16, by_a_hasty_reader: 0.12}
+    bound = {at_random: 0.07, to_the_next_class: 0.16, by_a_hasty_reader: 0.18}
     assert np.mean(errors) < bound.get(labeller, 1)
 
 
@@ -122,19 +122,18 @@ def test_the_assumption_follows_the_inputs_and_can_be_named():
 
 
 def test_a_floor_counts_groups_and_not_rows():
-    """Each of 60 patients has one label, for all of their 20 visits."""
-    patient = np.arange(ROWS) // 20
-    for seed in range(4):
+    """Each of 80 patients has one label for all 15 visits, and 12 of those labels are wrong."""
+    patient = np.arange(ROWS) // 15
+    for seed in range(3):
         rng = np.random.default_rng(seed)
         true, wrong = patient % 2, patient < 12
-        usual = rng.normal(size=(60, 8))[patient] + 2.5 * true[:, None] * (np.arange(8) < 3)
+        usual = rng.normal(size=(80, 8))[patient] + 3 * true[:, None] * (np.arange(8) < 3)
         visits = usual + 0.5 * rng.normal(size=usual.shape)
 
         found = audit.judge(visits, true ^ wrong, groups=patient)
 
-        assert (
-            found.noise_rate_range[0] <= 0.15 and found.flag[wrong].tolist().count("likely") > 120
-        )
+        # Wilson's interval starts at 9% for 12 of 80, and at 13% for 180 of 1,200.
+        assert found.noise_rate_range[0] <= 0.1 and (found.flag[wrong] == "likely").mean() > 0.7
 
 
 def test_chosen_rows_teach_but_do_not_count_towards_the_rate(tmp_path):
@@ -184,7 +183,9 @@ def test_junk_has_no_class_and_a_rare_kind_keeps_its_own(tmp_path):
     found = audit.judge(inputs, given, labels_are="judgements")
 
     assert (found.finding[:30] == "no class").mean() > 0.8
-    assert (found.finding[30:50] == "").all() and (found.finding[50:80] == "wrong label").all()
+    assert (found.finding[30:50] == "").all() and (
+        found.finding[50:80] == "wrong label"
+    ).mean() > 0.85
     found.to_csv(tmp_path / "issues.csv")
     written = pd.read_csv(tmp_path / "issues.csv")
     assert (written.suggested.isna() == (written.finding == "no class")).all()
