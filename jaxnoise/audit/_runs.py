@@ -10,7 +10,7 @@ from jaxnoise._errors import InputError
 from jaxnoise._messages import warn
 from jaxnoise.data import Dataset, Splits
 from jaxnoise.data._internal import read_like
-from jaxnoise.features._internal import encode, encode_like
+from jaxnoise.features._internal import encode, encode_like, grouped_as
 from jaxnoise.judges._internal import Evidence, Opinion, seen_as_thumbnails
 from jaxnoise.models._internal import WeightsUnavailable
 from jaxnoise.pipeline._internal import before_tuning
@@ -69,7 +69,7 @@ def evidence_of_batch(run: Run, request: Request, judges: Sequence[Any]) -> Evid
     if source.labels is not None or source.trusted is not None:
         batch = source.read(run.config["reading"]["settings"] | {"label_column": column}).train
     read = read_like(batch, schema, labelled=True)
-    train = encode_like(read, schema, **request.encoding)
+    train = grouped_as(encode_like(read, schema, **request.encoding))
     if _trained_on(run, train):
         warn(
             "the run trained on these very examples, so it may have learnt their wrong labels; "

@@ -45,6 +45,8 @@ def complete(request: Request) -> Spec:
         settings = _resume.settings_to_resume(request, stored)
     elif origin:
         settings = merged(_inherited(origin), settings)
+    if not stored and _trains_on_crops(settings):
+        settings = merged({"data": {"crop": True}}, settings)
     settings = implying_plain({"seed": 0} | settings)
     seed = whole("seed", settings["seed"], Range(0, _LARGEST))
 
@@ -100,6 +102,12 @@ def complete(request: Request) -> Spec:
         },
         **_checked_numbers(settings, train.num_classes, least_holdout),
     )
+
+
+def _trains_on_crops(settings: Settings) -> bool:
+    """Such a network never sees padding, so it is tested on crops too."""
+    table, crops = settings.get("transform", {}), ("resized_crop", "random_crop")
+    return any(table.get(crop, getattr(table.get("name"), crop, False)) for crop in crops)
 
 
 def _check_forms(settings: Settings, train: data.Dataset, yes_or_no: bool) -> None:
