@@ -8,8 +8,6 @@ python -m experiments.compare_cleanlab --spot-check   # the cases with 200 trust
 python -m experiments.compare_cleanlab --cifar10n N   # the first N images of CIFAR-10N
 python -m experiments.compare_cleanlab --mnist-test   # where MNIST's known errors rank
 python -m experiments.compare_cleanlab --photos DIR   # flip 20% of a photo folder's labels
-python -m experiments.compare_cleanlab --scaling      # seconds for 118 to 60,000 rows
-python -m experiments.compare_cleanlab --memory       # peak megabytes at 1,000 classes
 """
 
 import importlib.metadata
@@ -61,8 +59,6 @@ def markdown(results: dict[str, list[dict[str, Any]]]) -> str:
 @click.option("--cifar10n", type=click.IntRange(50, 50_000), help="Audit this many images instead.")
 @click.option("--mnist-test", is_flag=True, help="Or MNIST's test set.")
 @click.option("--photos", type=click.Path(exists=True, path_type=Path), help="Or this folder.")
-@click.option("--scaling", is_flag=True, help="Or time 118 to 60,000 rows.")
-@click.option("--memory", is_flag=True, help="Or measure the peak memory at 1,000 classes.")
 @click.option("--results", type=click.Path(dir_okay=False, path_type=Path), default=RESULTS)
 def main(
     only: str,
@@ -72,8 +68,6 @@ def main(
     cifar10n: int | None,
     mnist_test: bool,
     photos: Path | None,
-    scaling: bool,
-    memory: bool,
     results: Path,
 ) -> None:
     def stored() -> dict[str, Any]:
@@ -89,10 +83,6 @@ def main(
         keep("cifar10n", {labels: extras.cifar10n(labels, cifar10n) for labels in kinds})
     elif mnist_test:
         keep("mnist-test", extras.rank_mnist_errors())
-    elif scaling:
-        keep("seconds-by-rows", extras.time_by_rows())
-    elif memory:
-        keep("megabytes-by-rows", extras.memory_by_rows())
     elif photos:
         keep("photos", extras.flip_photos(photos))
     else:

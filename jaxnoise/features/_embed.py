@@ -26,7 +26,7 @@ Backbone = str | os.PathLike[str]
 EncoderLike = Backbone | EncoderFunction
 
 
-def embed(dataset: Dataset, encoder: EncoderLike, *, progress: bool = True) -> Dataset:
+def embed(dataset: Dataset, encoder: EncoderLike = "dinov2", *, progress: bool = True) -> Dataset:
     """Replace each input by the features of a frozen pretrained network, or of your own function.
 
     A network's features are kept on disk, so a second call encodes only what is new or changed.

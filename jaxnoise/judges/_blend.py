@@ -99,7 +99,7 @@ class Blend:
 
         error = self._relative_error(main)
         # Where luck has room, outcomes are right until their slips stand well out from chance.
-        self._presence = max(clarity, _ramp(1 / error, 3, 4), not recalibrate)
+        self._presence = max(clarity, _ramp(1 / error, 2.5, 3.5), not recalibrate)
         rate = sum(weight * self._rate(model) for weight, model in self._models)
         self.rate = self._presence * rate * self.beats_chance
         # Some of what looks like a slip towards a likely class is the judges' own doubt.

@@ -1,5 +1,8 @@
 """The papers' networks as linen modules, and pretrained encoders to fine-tune."""
 
+import importlib
+from typing import Any
+
 from jaxnoise.models._build import build, names
 from jaxnoise.models._registry import (
     cnn4,
@@ -28,3 +31,9 @@ __all__ = [
     "resnet34",
     "resnet50",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "embed":  # The manual gives `features.embed` this name too.
+        return importlib.import_module("jaxnoise.features").embed
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
