@@ -123,7 +123,7 @@ def test_the_assumption_follows_the_inputs_and_can_be_named():
 
 def test_a_floor_counts_groups_and_not_rows():
     """Each of 80 patients has one label for all 15 visits, and 12 of those labels are wrong."""
-    patient = np.arange(ROWS) // 15
+    patient, caught = np.arange(ROWS) // 15, []
     for seed in range(3):
         rng = np.random.default_rng(seed)
         true, wrong = patient % 2, patient < 12
@@ -133,7 +133,9 @@ def test_a_floor_counts_groups_and_not_rows():
         found = audit.judge(visits, true ^ wrong, groups=patient)
 
         # Wilson's interval starts at 9% for 12 of 80, and at 13% for 180 of 1,200.
-        assert found.noise_rate_range[0] <= 0.1 and (found.flag[wrong] == "likely").mean() > 0.7
+        assert found.noise_rate_range[0] <= 0.1
+        caught.append((found.flag[wrong] == "likely").mean())
+    assert np.median(caught) > 0.8
 
 
 def test_chosen_rows_teach_but_do_not_count_towards_the_rate(tmp_path):
