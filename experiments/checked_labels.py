@@ -43,7 +43,7 @@ class Case:
         read = data.load(path, label_column=column).train
         return read.ids, np.asarray(read.classes)[read.labels]
 
-    def audit(self, random: Any = (), chosen: Any = (), train: bool = True) -> audit.Findings:
+    def audited(self, random: Any = (), chosen: Any = (), train: bool = True) -> audit.Findings:
         options: dict[str, Any] = {"ignore_columns": ["true_label"], "progress": False}
         with tempfile.TemporaryDirectory() as folder:
             if rows := [*random, *chosen]:
@@ -90,12 +90,12 @@ def markdown(results: dict[str, dict[str, list[dict[str, Any]]]]) -> str:
 def main(train: Path, test: Path, name: str, seeds: int, results: Path) -> None:
     warnings.simplefilter("ignore")
     case = Case(train, test)
-    found = {WAYS[0]: [case.figures(case.audit())], WAYS[1]: [], WAYS[2]: []}
+    found = {WAYS[0]: [case.figures(case.audited())], WAYS[1]: [], WAYS[2]: []}
     for seed in range(seeds):
         random = np.random.default_rng(seed).choice(len(case.true), CHECKS, replace=False)
-        found[WAYS[1]].append(case.figures(case.audit(random)))
-        chosen = case.audit(random[: CHECKS // 2], train=False).check_next
-        found[WAYS[2]].append(case.figures(case.audit(random[: CHECKS // 2], chosen)))
+        found[WAYS[1]].append(case.figures(case.audited(random)))
+        chosen = case.audited(random[: CHECKS // 2], train=False).check_next
+        found[WAYS[2]].append(case.figures(case.audited(random[: CHECKS // 2], chosen)))
     stored = json.loads(results.read_text()) if results.exists() else {}
     results.write_text(json.dumps(stored | {name: found}, indent=1) + "\n")
     click.echo(markdown({name: found}))

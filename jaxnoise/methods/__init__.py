@@ -10,6 +10,7 @@ from jaxnoise.methods._f_divergence import FDivergence
 from jaxnoise.methods._gjs import GJS
 from jaxnoise.methods._interface import Batch, Epoch, Method, Network, Pass
 from jaxnoise.methods._judged import Judged
+from jaxnoise.methods._judged_ridge import JudgedRidge
 from jaxnoise.methods._m_correction import MCorrection
 from jaxnoise.methods._mixup import Mixup
 from jaxnoise.methods._nlnl import NLNL
@@ -33,6 +34,7 @@ __all__ = [
     "FDivergence",
     "JoCoR",
     "Judged",
+    "JudgedRidge",
     "MCorrection",
     "Method",
     "Mixup",

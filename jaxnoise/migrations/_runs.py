@@ -9,7 +9,7 @@ from typing import Any
 
 from jaxnoise._messages import warn
 
-FORMAT = 2
+FORMAT = 3
 
 
 def migrate_config(config: dict[str, Any]) -> dict[str, Any]:

@@ -193,3 +193,15 @@ def test_the_demo_shows_memorisation_and_saves_its_plot(tmp_path):
     assert ce[2] > 95 and dgce[2] < 20
     assert dgce[0] > ce[0] + 30
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_audit_can_stop_before_training_and_says_what_it_assumed(jaxnoise, tmp_path):
+    command = "audit table.csv --label-column kind --out run"
+
+    status, said, _ = jaxnoise(f"{command} --no-train --labels-are judgements")
+
+    assert status == 0 and "at least" in said and "judgements" in said and "--trusted" in said
+    assert "at least" in (tmp_path / "run" / "report.html").read_text("utf-8")
+    assert "no model" in jaxnoise("predict run table.csv --out p.csv")[2]
+    assert "outcomes" in jaxnoise(f"{command} --epochs 1")[1]
+    assert jaxnoise("predict run table.csv --out p.csv")[0] == 0
