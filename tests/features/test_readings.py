@@ -7,6 +7,8 @@ import pytest
 from jaxnoise import data
 from jaxnoise.data._internal import read_splits
 from jaxnoise.features._internal import blocks, cautions, encode
+from jaxnoise.training._inputs import encoded_as
+from jaxnoise.training._internal import ask, complete
 from tests.features.encoding import accuracy, encoded, encoded_like, kinds, told
 
 ROWS = 400
@@ -162,3 +164,16 @@ def test_two_texts_are_compared_if_the_label_is_about_both(rng):
 
     train, _ = encoded(table.assign(label=rng.permutation(same)), "none")
     assert [block.kind for block in blocks(train)] == ["ngrams", "ngrams"]
+
+
+def test_a_run_keeps_its_groups_and_an_older_one_gets_none():
+    table = measured(np.random.default_rng(0), 0, 2)[0].assign(patient_id=np.arange(ROWS) // 4)
+    spec = told(lambda: complete(ask(table, model="mlp", progress=False)))[0]
+    assert spec.train.groups.tolist() == table.patient_id.tolist()
+    assert spec.provenance["data"]["groups"] is None  # Only the user's own groups identify a run.
+
+    stored = spec.train.schema.to_json()
+    resumed = encoded_as(spec.read.train, data.Schema.from_json(stored), spec.request)
+    assert resumed.groups.tolist() == table.patient_id.tolist()
+    del stored["grouped_by"]
+    assert encoded_as(spec.read.train, data.Schema.from_json(stored), spec.request).groups is None

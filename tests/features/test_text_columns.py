@@ -11,6 +11,7 @@ from jaxnoise.features import _choice
 from jaxnoise.features._embed import embed_texts
 from jaxnoise.features._internal import blocks, encode, weights_digest
 from jaxnoise.features._rule import Job
+from jaxnoise.features._wording_rule import Wording
 from jaxnoise.models._internal import pretrained
 from jaxnoise.models.encoders import _registry
 from tests.features.encoding import accuracy, encoded, encoded_like, kinds, told
@@ -226,3 +227,10 @@ def test_without_dinov2_small_images_stay_pixels_and_photos_get_resnet():
     assert train.inputs is small.inputs and "without the encoder dinov2" in said
     np.testing.assert_array_equal(encoded_like(small.inputs, train)[0], small.inputs)
     assert chosen(pictures(65)) == "resnet18"
+
+
+def test_an_emoji_weighs_as_much_as_the_words_around_it():
+    rule = Wording("text", 4096)
+    texts = ["so the parcel came today 😡", "so the parcel came today 😍", "my new sofa is here 😡"]
+    angry, glad, angry_too = rule.of(texts)
+    assert angry @ angry_too > 0.9 and np.sum((angry - glad) ** 2) > 1.8
