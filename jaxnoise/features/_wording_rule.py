@@ -22,14 +22,12 @@ _LEAST_GAIN = 0.02  # As a share of what the meaning alone tells of held-out lab
 _UNITS: tuple[dict[str, Any], ...] = (
     {"analyzer": "char", "ngram_range": (3, 5)},
     {"token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)},
-    # Emoji and other symbols weigh as much as all the words, since the encoder knows none.
-    {"token_pattern": "[\u2190-\u2bff\U0001f000-\U0001faff]"},
 )
 
 
 @dataclasses.dataclass(frozen=True)
 class Wording(Rule):
-    """Words, pairs of words, runs of letters and emoji, hashed to ``length`` inputs."""
+    """Words, pairs of words and runs of letters, hashed to ``length`` inputs."""
 
     kind = "wording"
     length: int

@@ -38,10 +38,16 @@ class Copies(NamedTuple):
     in_train: np.ndarray  # [test rows]: a training row that the test row copies.
 
 
-def find_copies(near: Neighbours, labels: np.ndarray, surface: Neighbours | None = None) -> Copies:
+def find_copies(
+    near: Neighbours,
+    labels: np.ndarray,
+    surface: Neighbours | None = None,
+    kinds: np.ndarray | None = None,
+) -> Copies:
     """Group the training rows that copy each other, and match test rows to those they copy.
 
-    ``surface`` is what ``search_surfaces`` gave. A copy in either search counts.
+    ``surface`` is what ``search_surfaces`` gave. A copy in either search counts. Training rows of
+    different ``kinds`` are never copies of each other.
     """
     count = len(labels)
     group, in_train = _in_one_search(near, labels)
@@ -50,6 +56,10 @@ def find_copies(near: Neighbours, labels: np.ndarray, surface: Neighbours | None
         group = _joined(group, alike)
         if len(copied):
             in_train = np.where(copied >= 0, copied, in_train)
+    if kinds is not None:
+        pairs = group.astype(np.int64) * count + kinds
+        _, starts, pair = np.unique(pairs, return_index=True, return_inverse=True)
+        group = starts[pair]
 
     several = np.bincount(group, minlength=count)[group] > 1
     conflicting = np.bincount(group, labels != labels[group], count)[group] > 0

@@ -25,7 +25,7 @@ from jaxnoise.judges._outliers import find_outliers
 from jaxnoise.judges._own_judges import opinion_of
 from jaxnoise.judges._panel import NEIGHBOURS, Opinion, Targets, deal_folds, panel
 from jaxnoise.judges._similarity import Similarity
-from jaxnoise.judges._surfaces import search_surfaces, thumbnails
+from jaxnoise.judges._surfaces import emoji_sets, search_surfaces, thumbnails
 
 NEIGHBOURS_KEPT = 5
 # Images with more values than this are compared by their thumbnails.
@@ -107,13 +107,14 @@ class Evidence:
 
     @functools.cached_property
     def copies(self) -> Copies:
-        surface = None
+        surface = kinds = None
         if self.units is not None and not self.train.is_images:
             parts = blocks(self.train) if len(self.train.inputs.shape) == 2 else []
             is_text = self.train.table is not None and not self.units.measured.any()
             names = list(dict.fromkeys(part.name for part in parts if part.name and is_text))
             surface = search_surfaces(self.read.train, self.test and self.read.test, names)
-        return find_copies(self.near, self.labelling.targets.strata, surface)
+            kinds = emoji_sets(self.read.train, names)
+        return find_copies(self.near, self.labelling.targets.strata, surface, kinds)
 
     @functools.cached_property
     def groups(self) -> np.ndarray:

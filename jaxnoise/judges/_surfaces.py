@@ -13,13 +13,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from jaxnoise.data import Dataset, ImageFiles
-from jaxnoise.data._internal import fold, texts
+from jaxnoise.data._internal import fold, numbered, texts
 from jaxnoise.judges._neighbours import Neighbours, search
 
 _THUMBNAIL_SIDE = 8
 _WORD_COLUMNS = 256
 _NEIGHBOURS = 24
 _DECODED_AT_ONCE = 64
+_EMOJI = re.compile("[\u2600-\u27bf\u2b50\U0001f000-\U0001faff]")
 
 
 def search_surfaces(
@@ -45,6 +46,16 @@ def search_surfaces(
 
     points = surface(train)
     return None if points is None else search(points, _NEIGHBOURS, test=surface(test))
+
+
+def emoji_sets(train: Dataset, text_columns: Sequence[str]) -> np.ndarray | None:
+    """A number for each row's set of emoji, which an encoder takes for one unknown word."""
+    if train.table is None or not text_columns:
+        return None
+    columns = train.table.select(text_columns).columns.values()
+    rows = zip(*(texts(cells) for cells in columns if cells.ndim == 1), strict=True)
+    sets = [frozenset(_EMOJI.findall("".join(row))) for row in rows]
+    return numbered(sets) if any(sets) else None
 
 
 def thumbnails(images: np.ndarray | ImageFiles) -> np.ndarray:

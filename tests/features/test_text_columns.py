@@ -6,12 +6,11 @@ import huggingface_hub.constants
 import numpy as np
 import pytest
 
-from jaxnoise import InputError, data
+from jaxnoise import InputError, audit, data
 from jaxnoise.features import _choice
 from jaxnoise.features._embed import embed_texts
 from jaxnoise.features._internal import blocks, encode, weights_digest
 from jaxnoise.features._rule import Job
-from jaxnoise.features._wording_rule import Wording
 from jaxnoise.models._internal import pretrained
 from jaxnoise.models.encoders import _registry
 from tests.features.encoding import accuracy, encoded, encoded_like, kinds, told
@@ -229,8 +228,18 @@ def test_without_dinov2_small_images_stay_pixels_and_photos_get_resnet():
     assert chosen(pictures(65)) == "resnet18"
 
 
-def test_an_emoji_weighs_as_much_as_the_words_around_it():
-    rule = Wording("text", 4096)
-    texts = ["so the parcel came today 😡", "so the parcel came today 😍", "my new sofa is here 😡"]
-    angry, glad, angry_too = rule.of(texts)
-    assert angry @ angry_too > 0.9 and np.sum((angry - glad) ** 2) > 1.8
+def test_texts_that_differ_in_an_emoji_are_no_copies():
+    rng = np.random.default_rng(0)
+    lines = [
+        " ".join("".join(rng.choice(list("abcdefgh"), 5)) for _ in range(8)) for _ in range(99)
+    ]
+    texts = [
+        f"{lines[0]} 😡",
+        f"{lines[0]} 😍",
+        f"{lines[1]} 😍",
+        f"{lines[1].upper()} 😍",
+        *lines[2:],
+    ]
+    pair = (texts, np.arange(len(texts)) % 2)
+    found = told(audit.find_issues, pair, encoder="none", train=False, progress=False)[0]
+    assert found.copy_of[:4].tolist() == [-1, -1, 2, 2]
