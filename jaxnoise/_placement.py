@@ -19,6 +19,7 @@ from jaxnoise._messages import one_line
 
 T = TypeVar("T")
 AXIS = "batch"
+_BYTES_AT_ONCE = 2**20  # One shape, so one compilation.
 
 
 def default_devices(convolutions: bool) -> Sequence[Any]:
@@ -116,12 +117,14 @@ def from_first_process(work: Callable[[], T], devices: Sequence[Any] | None = No
     """The first process does the work, and each of the others gets its result or its error."""
     if len({device.process_index for device in devices or jax.devices()}) == 1:
         return work()
-    from jax.experimental.multihost_utils import broadcast_one_to_all
+    from jax.experimental.multihost_utils import process_allgather
 
     def shared(value: Any) -> Any:
         content = np.frombuffer(pickle.dumps(value), np.uint8)
-        size = int(broadcast_one_to_all(np.int32(len(content))))
-        return np.asarray(broadcast_one_to_all(np.resize(content, size)), np.uint8).tobytes()
+        size = int(process_allgather(np.int32(len(content)))[0])
+        # Gathered, because JAX's broadcast can hang between CPU processes.
+        parts = np.resize(content, (-(-size // _BYTES_AT_ONCE), _BYTES_AT_ONCE))
+        return b"".join(process_allgather(part)[0].tobytes() for part in parts)[:size]
 
     if jax.process_index():
         failure, result = pickle.loads(shared(None))

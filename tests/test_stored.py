@@ -91,7 +91,7 @@ def test_a_stored_run_opens_predicts_and_resumes(key, copy_of):
         same = round(len(losses) * method["warmup"]) if method["name"] == "CrossFit" else None
         np.testing.assert_allclose(losses[:same], unbroken[:same], rtol=2e-3)
         np.testing.assert_allclose(losses, unbroken, rtol=0.05)
-    assert jaxnoise.load_run(name).config["format"] == 2
+    assert jaxnoise.load_run(name).config["format"] == 3
     assert len(audit.from_run(name, source).score) == len(stopped.labels)
 
 
@@ -175,7 +175,7 @@ def test_a_migration_that_is_cut_short_loses_nothing(copy_of, monkeypatch):
         with pytest.raises(SystemExit):
             resume("format-1/table")
     halfway = jaxnoise.load_run(name)  # The new config, over the old checkpoint.
-    assert halfway.config["format"] == 2
+    assert halfway.config["format"] == 3
     np.testing.assert_allclose(halfway.logits("table.csv"), np.load("table.npy"), atol=1e-4)
     assert len(resume("format-1/table").history) == 4
 

@@ -34,7 +34,7 @@ def test_two_processes_give_the_findings_of_one_and_each_encodes_half(tmp_path, 
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     command = [sys.executable, "-m", "tests.audit.test_two_processes", "audit", source]
-    command += ["--encoder", bert, "--out", tmp_path / "run", "--coordinator", address, "--rank"]
+    command += ["--epochs", "8", "--encoder", bert, "--out", tmp_path / "run", "--coordinator", address, "--rank"]
     env = os.environ | {"JAX_NUM_CPU_DEVICES": "1", "JAXNOISE_DATA_DIR": str(tmp_path / "shared")}
     options = {
         "env": env,
@@ -46,7 +46,7 @@ def test_two_processes_give_the_findings_of_one_and_each_encodes_half(tmp_path, 
     try:
         monkeypatch.setenv("JAXNOISE_DATA_DIR", str(tmp_path / "alone"))
         alone = audit.find_issues(source, encoder=bert, train=False, progress=False)
-        printed = [process.communicate(timeout=300)[0] for process in processes]
+        printed = [process.communicate(timeout=200)[0] for process in processes]
     finally:
         for process in processes:
             process.kill()
