@@ -47,8 +47,8 @@ SECOND_SETTINGS: dict[str, Settings] = {
     "method-m_correction": {"warmup": 0.1},
     "method-complementary": {"warmup": 0.05},
 }
-# Plain training is the losses' rows. The other two compare augmented views of an image.
-LEFT_OUT = ("plain", "gjs", "dividemix")
+# Plain training is the losses' rows. Two compare views of an image, and the last is for text.
+LEFT_OUT = ("plain", "gjs", "dividemix", "judged_ridge")
 # The starred form needs augmented views too.
 FIXED_SETTINGS: dict[str, Settings] = {"complementary": {"starred": False}}
 DGCE_RANGES = ((0.6, 1.5), (0.8, 2.0))  # The paper's, for CIFAR-100 and CIFAR-10.
