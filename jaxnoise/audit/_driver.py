@@ -95,7 +95,7 @@ class Audit:
     def run(
         self, using: Run | str | Path | None = None, train: bool = True, finished: Run | None = None
     ) -> Findings:
-        request, folder = self.request, self.folder and RunFolder(self.folder)
+        request, folder = self.request, None if self.folder is None else RunFolder(self.folder)
         if folder and folder.path.is_dir():
             check_outputs(folder.path)
         # If the request says nothing about training, a finished run is audited whatever trained it.

@@ -97,7 +97,7 @@ def taught(
         groups: A number for each row. Rows that share one are left out together.
     """
     sample, classes = similarity.rows, votes[0].shape[1]
-    checked = np.arange(min((known >= 0).sum(), MOST_CHECKED))
+    checked = np.arange(min(int((known >= 0).sum()), MOST_CHECKED))
     given, right, is_random = labels[sample], known[sample], random[sample]
     answers = one_hot(right[checked], classes).toarray()
 

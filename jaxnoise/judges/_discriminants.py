@@ -87,7 +87,7 @@ class Ridge:
         moments = for_each(lambda rows: self._sum(rows, targets), self._members)
         grams, sums = zip(*moments, strict=True)
         sizes = [targets[rows].sum(0) for rows in self._members]
-        gram, total, size = sum(grams), sum(sums), sum(sizes)
+        gram, total, size = (np.asarray(sum(each)) for each in (grams, sums, sizes))
         # In this unit, a penalty of 1 weighs as much as one example in every direction.
         unit = _trace_of_ratio(gram, metric) / len(fold)
         self._metric = metric * (unit if unit > 0 else 1)

@@ -34,7 +34,8 @@ def test_two_processes_give_the_findings_of_one_and_each_encodes_half(tmp_path, 
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     command = [sys.executable, "-m", "tests.audit.test_two_processes", "audit", source]
-    command += ["--epochs", "8", "--encoder", bert, "--out", tmp_path / "run", "--coordinator", address, "--rank"]
+    command += ["--epochs", "8", "--encoder", bert, "--out", tmp_path / "run"]
+    command += ["--coordinator", address, "--rank"]
     env = os.environ | {"JAX_NUM_CPU_DEVICES": "1", "JAXNOISE_DATA_DIR": str(tmp_path / "shared")}
     options = {
         "env": env,
