@@ -16,37 +16,3 @@ from jaxnoise.data.tables._roles import numbered
 from jaxnoise.data.tables._table import Table, fold, texts, user_path
 from jaxnoise.data.tables._unnamed import not_a_table
 from jaxnoise.data.transforms._transform import warn_of_unused_augmentations
-
-__all__ = [
-    "MISSING",
-    "DataSource",
-    "LabelSource",
-    "Numbers",
-    "Table",
-    "Trusted",
-    "TrustedSource",
-    "Votes",
-    "as_read",
-    "balanced_ids",
-    "cache_dir",
-    "fold",
-    "guard",
-    "is_number",
-    "is_numeric",
-    "labelled_arrays",
-    "not_a_table",
-    "numbered",
-    "original_path",
-    "pixel_reading",
-    "read_like",
-    "read_splits",
-    "source_digest",
-    "spelling",
-    "strays",
-    "texts",
-    "unpack",
-    "user_path",
-    "warn_of_unused_augmentations",
-    "whole_picture",
-    "write_csv",
-]

@@ -19,26 +19,3 @@ from jaxnoise.estimates._tables import (
 )
 from jaxnoise.estimates._threads import in_parallel
 from jaxnoise.estimates._units import Units, array_units, part_skill, weighed_units
-
-__all__ = [
-    "CLASSES_KEPT",
-    "PENALTY",
-    "Beliefs",
-    "HeldOutRidge",
-    "NoiseModel",
-    "Transition",
-    "Units",
-    "array_units",
-    "assign_folds",
-    "chunks",
-    "fit_noise_model",
-    "gaussian_kernel",
-    "in_parallel",
-    "is_given",
-    "linear_kernel",
-    "log_shares",
-    "one_hot",
-    "part_skill",
-    "sharpened",
-    "weighed_units",
-]

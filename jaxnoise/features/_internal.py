@@ -14,21 +14,3 @@ from jaxnoise.features._load import load, load_like
 from jaxnoise.features._own import EncoderFunction
 from jaxnoise.features._plain import encode_plainly
 from jaxnoise.features._units import are_measurements, units_of
-
-__all__ = [
-    "EncoderFunction",
-    "EncoderLike",
-    "are_measurements",
-    "blocks",
-    "cautions",
-    "encode",
-    "encode_for_tuning",
-    "encode_like",
-    "encode_plainly",
-    "grouped",
-    "grouped_as",
-    "load",
-    "load_like",
-    "units_of",
-    "weights_digest",
-]

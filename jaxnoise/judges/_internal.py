@@ -8,20 +8,3 @@ from jaxnoise.judges._labelling import Context, Verdict
 from jaxnoise.judges._one_label import OneLabel
 from jaxnoise.judges._own_judges import Judge, are_probabilities, opinion
 from jaxnoise.judges._panel import Opinion
-
-__all__ = [
-    "Context",
-    "Evidence",
-    "Findings",
-    "Judge",
-    "OneLabel",
-    "Opinion",
-    "Verdict",
-    "are_probabilities",
-    "assumed",
-    "cautioned",
-    "judge",
-    "opinion",
-    "seen_as_thumbnails",
-    "warned",
-]

@@ -6,19 +6,3 @@ from jaxnoise.losses._bind import LossLike
 from jaxnoise.losses._naming import function_name, kind_of, parts_of, wrapper_name
 from jaxnoise.losses._training import for_fit, is_binary, q_of, require_logits
 from jaxnoise.losses._wrappers import WRAPPERS
-
-__all__ = [
-    "WRAPPERS",
-    "AutoDGCEState",
-    "LossLike",
-    "for_fit",
-    "function_name",
-    "is_binary",
-    "kind_of",
-    "no_and_yes",
-    "parts_of",
-    "per_logit",
-    "q_of",
-    "require_logits",
-    "wrapper_name",
-]

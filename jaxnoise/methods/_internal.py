@@ -3,5 +3,3 @@
 from jaxnoise.methods._judged import Judged
 from jaxnoise.methods._judged_ridge import JudgedRidge
 from jaxnoise.methods._registry import DGCE_LOSS, DGCE_METHOD, METHODS
-
-__all__ = ["DGCE_LOSS", "DGCE_METHOD", "METHODS", "Judged", "JudgedRidge"]

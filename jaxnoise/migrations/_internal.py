@@ -9,14 +9,3 @@ from jaxnoise.migrations._runs import (
     migrate_checkpoint,
     migrate_config,
 )
-
-__all__ = [
-    "FORMAT",
-    "format_1_name",
-    "images_were_not_recorded",
-    "migrate_checkpoint",
-    "migrate_config",
-    "migrate_recipe",
-    "migrate_schema",
-    "renamed_loss",
-]

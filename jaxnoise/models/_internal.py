@@ -9,20 +9,3 @@ from jaxnoise.models._wrapped import as_classifier
 from jaxnoise.models.encoders._encoder import FILLER, Batch, Encoder, Kind
 from jaxnoise.models.encoders._registry import kind_of, load_encoder
 from jaxnoise.models.encoders._text_encoder import TextEncoder
-
-__all__ = [
-    "FILLER",
-    "Batch",
-    "Encoder",
-    "Kind",
-    "Model",
-    "ModelLike",
-    "TextEncoder",
-    "TunedModel",
-    "WeightsUnavailable",
-    "as_classifier",
-    "as_model",
-    "kind_of",
-    "load_encoder",
-    "pretrained",
-]

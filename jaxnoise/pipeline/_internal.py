@@ -5,5 +5,3 @@ from jaxnoise.pipeline._sweeps._grid import Grid
 from jaxnoise.pipeline._sweeps._summary import Sweep
 from jaxnoise.pipeline._sweeps._sweep import sweep
 from jaxnoise.pipeline._train import before_tuning, guidance, train
-
-__all__ = ["Grid", "Sweep", "before_tuning", "fit", "guidance", "sweep", "train"]

@@ -1,5 +1,3 @@
 """What the other packages use of this one. None of it is promised to users."""
 
 from jaxnoise.recipes._train import request_for
-
-__all__ = ["request_for"]

@@ -22,34 +22,3 @@ from jaxnoise.training._request import (
 )
 from jaxnoise.training._settings import PARTS, Settings, merged, nested
 from jaxnoise.training._spec import Guidance, Spec
-
-__all__ = [
-    "NUMBERS",
-    "OPTIONS",
-    "PARTS",
-    "RUNNING",
-    "Guidance",
-    "Optimizer",
-    "OptimizerLike",
-    "Progress",
-    "Request",
-    "Session",
-    "Settings",
-    "Source",
-    "Spec",
-    "as_optimizer",
-    "ask",
-    "check",
-    "complete",
-    "data_of",
-    "describe_optimizer",
-    "merged",
-    "nested",
-    "opened",
-    "pmap_trainer",
-    "process",
-    "reading_of",
-    "sigterm_unwinds",
-    "source_of",
-    "taken",
-]
