@@ -21,16 +21,21 @@ def units_of(train: Dataset) -> Units:
     return weighed_units(inputs, measured)._replace(wording=wording)
 
 
+def is_all_learnt(train: Dataset) -> bool:
+    """Whether every input comes from a text or an embedding, or from comparing two."""
+    is_flat = len(train.inputs.shape) == 2
+    return is_flat and all(part.kind in (*_LEARNT, "likeness") for part in blocks(train))
+
+
 def are_measurements(train: Dataset, units: Units) -> bool:
     """Whether the labels follow measurements, more than a text, a picture or their embedding."""
-    if train.is_images:
+    if train.is_images or is_all_learnt(train):
         return False
     inputs, labels = np.asarray(train.inputs).reshape(len(train), -1), np.asarray(train.labels)
     if units.measured.all() or inputs.shape[1] < _FEWEST_LEARNT:
         return True
     if not units.measured.any():
-        is_array = len(train.inputs.shape) == 2 and blocks(train)[0].kind == "array"
-        return is_array and _share_of_indicators(inputs[:2000]) > 0.25  # A table's one-hot columns
+        return _share_of_indicators(inputs[:2000]) > 0.25  # A table's one-hot columns
     measured, learnt = inputs[:, units.measured], inputs[:, ~units.measured]
     return part_skill(measured, labels) > part_skill(learnt, labels)
 

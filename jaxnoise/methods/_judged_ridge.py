@@ -42,4 +42,4 @@ class JudgedRidge(Method):
         classes, shares = (jnp.asarray(table)[batch.index] for table in state.taught.lessons)
         believed = jnp.zeros_like(logits).at[jnp.arange(len(logits))[:, None], classes].add(shares)
         wanted = state.scales * (believed - jnp.exp(state.taught.log_prior))
-        return jnp.square(logits - wanted).sum(1).mean() / 2, state, {}
+        return jnp.square(logits - wanted).sum(1).mean() / 2, state, {"logits": logits}

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxnoise import data, methods, models, schedules
 from jaxnoise.estimates._internal import PENALTY
-from jaxnoise.features._internal import units_of
+from jaxnoise.features._internal import is_all_learnt, units_of
 from jaxnoise.methods._internal import Judged, JudgedRidge
 from jaxnoise.models._internal import TunedModel
 from jaxnoise.training._optimizer import Optimizer
@@ -46,7 +46,7 @@ def defaults_for(train: data.Dataset, judged: bool, all_ours: bool = False) -> D
     if len(train.inputs.shape) == 2:
         units = units_of(train)
         transform = dataclasses.replace(transform, std=units.scale)
-        if all_ours and units.wording and not units.measured.any() and count <= MOST_FOR_RIDGE:
+        if all_ours and units.wording and is_all_learnt(train) and count <= MOST_FOR_RIDGE:
             return _for_wording(train, transform)
     # Jitter fills the gaps between examples.
     jitter = round(_spacing(_sample(train) / transform.std), 2)
