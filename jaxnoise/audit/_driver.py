@@ -14,7 +14,7 @@ from jaxnoise.audit._runs import evidence_of_batch, evidence_of_run, evidence_of
 from jaxnoise.data import Splits
 from jaxnoise.data._internal import DataSource, user_path
 from jaxnoise.features._internal import cautions
-from jaxnoise.judges._internal import Evidence, Findings, Opinion, cautioned, warned
+from jaxnoise.judges._internal import Evidence, Findings, Opinion, cautioned, listed_judges, warned
 from jaxnoise.models._internal import ModelLike
 from jaxnoise.pipeline._internal import guidance
 from jaxnoise.runs._internal import Run, RunFolder, load_run
@@ -87,9 +87,7 @@ class Audit:
         judges: Sequence[Any] = (),
         show: Callable[[Findings, Splits], None] = lambda findings, read: None,
     ) -> None:
-        if not isinstance(judges, list | tuple):
-            raise InputError("judges is a list, as in judges=[my_judge]")
-        self.request, self.judges, self.show = request, judges, show
+        self.request, self.judges, self.show = request, listed_judges(judges), show
         self.folder = None if request.workdir is None else user_path(request.workdir)
 
     def run(

@@ -26,6 +26,8 @@ def write_outputs(findings: Findings, folder: Path) -> None:
     findings.to_csv(folder / "issues.csv")
     text = json.dumps(findings.summary(), indent=1, ensure_ascii=False) + "\n"
     _files.write_output(folder / "audit.json", text.encode(errors="backslashreplace"))
+    for name in ("consensus.csv", "annotators.csv"):  # They may be of other data.
+        (folder / name).unlink(missing_ok=True)
     if findings.consensus is not None and findings.annotators is not None:
         order = np.argsort(findings.consensus.confidence, kind="stable")
         columns = (column[order].tolist() for column in (findings.ids, *findings.consensus))

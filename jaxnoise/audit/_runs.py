@@ -30,6 +30,8 @@ def evidence_of_spec(spec: Spec, judges: Sequence[Any], networks_join: bool) -> 
 
 def evidence_of_run(run: Run, request: Request, judges: Sequence[Any]) -> Evidence:
     read, train, test = data_of(run, request)
+    if _labels_are(run, request) != run.config["reading"]["settings"].get("labels_are"):
+        warn("only the findings follow --labels-are; for a model that does, give another folder")
     evidence = Evidence(
         read, train, test, _with_runs(judges, read.train), None, _labels_are(run, request)
     )

@@ -69,13 +69,14 @@ def _print_summary(summary: dict[str, Any]) -> None:
         click.echo(f"this rests on a random sample of {checked} checked labels")
     else:
         click.echo(f"wrong labels: at least {low:.0%}, and the evidence reveals about {rate:.1%}")
-        click.echo(f"the labels are taken to be {summary['labels_are']}; --labels-are changes that")
         click.echo(
             "mistakes that follow the inputs are invisible; to learn the rest, check 200 random "
             "labels in the report, and audit again with --trusted"
         )
     if offered := len(summary["check_next"]):
         click.echo(f"the report offers the {offered} rows whose answers would teach most")
+    else:  # Too few were checked to teach.
+        click.echo(f"the labels are taken to be {summary['labels_are']}; --labels-are changes that")
     click.echo(
         f"of {summary['examples']} labels, {summary['likely']} are likely wrong "
         f"and {summary['review']} more are worth a review"

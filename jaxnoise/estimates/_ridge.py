@@ -1,5 +1,7 @@
 """Kernel ridge regression on a few thousand rows, where leaving a row out costs nothing."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy.linalg
 import scipy.optimize
@@ -25,25 +27,48 @@ class HeldOutRidge:
         matrix[np.diag_indices_from(matrix)] += penalty
         factor = scipy.linalg.cholesky(matrix.T, overwrite_a=True, check_finite=False)
         triangle = scipy.linalg.lapack.spotri(factor, overwrite_c=True)[0]
-        self._inverse = triangle + np.triu(triangle, 1).T
-        self._together: list[np.ndarray] = []
-        if groups is not None:
-            order = np.argsort(groups, kind="stable")
-            members = np.split(order, 1 + np.flatnonzero(np.diff(groups[order])))
-            self._together = [rows for rows in members if len(rows) > 1]
+        inverse = triangle + np.triu(triangle, 1).T
+        # The intercept is fitted freely. Centring on all rows would give a row's own label away.
+        sums = inverse.sum(1)
+        self._intercept = sums / sums.sum()
+        inverse -= np.outer(sums, self._intercept)
+        self._inverse = inverse
+        self._groups = np.arange(len(kernel)) if groups is None else groups
+        order = np.argsort(self._groups, kind="stable")
+        self._members = np.split(order, 1 + np.flatnonzero(np.diff(self._groups[order])))
 
-    def fit(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's weight in new predictions, and its own held-out one. Both are centred."""
-        centred = (targets - targets.mean(0)).astype(np.float32)
+    def _errors(self, centred: np.ndarray) -> np.ndarray:
+        if len(self._members) == 1:
+            return centred
         weights = self._inverse @ centred
         errors = weights / self._inverse.diagonal()[:, None]
-        for rows in self._together:
-            errors[rows] = np.linalg.solve(self._inverse[np.ix_(rows, rows)], weights[rows])
-        return weights, centred - errors
+        for rows in self._members:
+            if len(rows) > 1:
+                errors[rows] = np.linalg.solve(self._inverse[np.ix_(rows, rows)], weights[rows])
+        return errors
+
+    def held_out(self, targets: np.ndarray) -> np.ndarray:
+        """Each row's prediction, less the targets' mean."""
+        centred = (targets - targets.mean(0)).astype(np.float32)
+        return centred - self._errors(centred)
+
+    def predictor(self, targets: np.ndarray) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+        """The same for any rows, from their similarities to these and their groups."""
+        centred = (targets - targets.mean(0)).astype(np.float32) * (len(self._members) > 1)
+        weights, errors = self._inverse @ centred, self._errors(centred)
+
+        def predict(kernel: np.ndarray, groups: np.ndarray) -> np.ndarray:
+            scores = kernel @ weights + self._intercept @ centred
+            related = np.flatnonzero(np.isin(groups, self._groups))
+            influence = kernel[related] @ self._inverse + self._intercept
+            scores[related] -= (influence * (groups[related, None] == self._groups)) @ errors
+            return scores
+
+        return predict
 
     def skill(self, targets: np.ndarray) -> float:
         """The mean log probability of the held-out targets, less that under their shares."""
-        return sharpened(self.fit(targets)[1], targets)[1]
+        return sharpened(self.held_out(targets), targets)[1]
 
 
 def sharpened(scores: np.ndarray, targets: np.ndarray) -> tuple[float, float]:

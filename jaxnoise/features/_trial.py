@@ -30,7 +30,7 @@ class Trial:
 
     def scores(self, inputs: np.ndarray) -> np.ndarray:
         """About each class's probability, by a model that has not seen the row or its group."""
-        return self._ridge(linear_kernel(inputs)[0]).fit(self.targets)[1] + self.targets.mean(0)
+        return self._ridge(linear_kernel(inputs)[0]).held_out(self.targets) + self.targets.mean(0)
 
     def skill(self, inputs: np.ndarray) -> float:
         """What the inputs add to the mean log probability of a held-out label."""

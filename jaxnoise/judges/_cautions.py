@@ -13,16 +13,16 @@ from jaxnoise.judges._copies import Copies
 
 _WEAK = 0.6  # The strength below which the judges are wrong about as often as a poor labeller.
 
+PICKED = (
+    "nearly every trusted label is a correction, so they are not taken as a random sample; to "
+    "measure the share of wrong labels, check rows at random"
+)
+
 
 def of_verdict(
     blend: Blend, labels_are: LabelsAre, checked: np.ndarray, has_votes: bool
 ) -> Iterator[str]:
     """``checked`` says whether each label of the random sample was wrong."""
-    if len(checked) >= 10 and checked.mean() > 0.9:
-        yield (
-            "nearly every trusted label is a correction, and they are taken as a random sample; "
-            "if you chose them, add a column spot_check that is false for them"
-        )
     if len(checked) >= FEWEST_RANDOM:
         return
     if not blend.beats_chance:

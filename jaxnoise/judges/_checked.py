@@ -125,10 +125,9 @@ def taught(
     fold = np.unique(groups[sample[checked]], return_inverse=True)[1] % _FOLDS
     for number in range(fold.max() + 1 if fold.any() else 0):
         used, left_out = checked[fold != number], checked[fold == number]
-        weights, held_out = similarity.among(used, penalty).fit(answers[used])
-        judge = similarity.kernel[:, used] @ weights
-        judge[used] = held_out
-        second[sample[left_out]] = similarity.ridge.fit(believed(judge / unit, used))[1][left_out]
+        predict = similarity.among(used, penalty).predictor(answers[used])
+        judge = predict(similarity.kernel[:, used], groups[sample]) / unit
+        second[sample[left_out]] = similarity.ridge.held_out(believed(judge, used))[left_out]
     second /= second[sample].std() or 1
 
     def judges(rows: np.ndarray) -> list[_Term]:

@@ -6,5 +6,5 @@ from jaxnoise.judges._findings import Findings, cautioned, warned
 from jaxnoise.judges._judge import judge
 from jaxnoise.judges._labelling import Context, Verdict
 from jaxnoise.judges._one_label import OneLabel
-from jaxnoise.judges._own_judges import Judge, are_probabilities, opinion
+from jaxnoise.judges._own_judges import Judge, are_probabilities, listed_judges, opinion
 from jaxnoise.judges._panel import Opinion

@@ -11,6 +11,7 @@ from jaxnoise.data._internal import TrustedSource, labelled_arrays
 from jaxnoise.features._internal import encode
 from jaxnoise.judges._evidence import Evidence
 from jaxnoise.judges._findings import Findings, cautioned, warned
+from jaxnoise.judges._own_judges import listed_judges
 
 
 def judge(
@@ -53,6 +54,8 @@ def judge(
         read = labelled_arrays(features, labels, groups, votes, trusted)
         train = encode(read, "none", progress=False)
     return cautioned(
-        warned(Evidence(Splits(read), train, None, judges or (), None, labels_are).findings()),
+        warned(
+            Evidence(Splits(read), train, None, listed_judges(judges), None, labels_are).findings()
+        ),
         heard,
     )

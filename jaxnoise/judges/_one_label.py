@@ -20,6 +20,7 @@ from jaxnoise.judges._range import share_wrong
 
 # Whatever the scores, this share of the labels is put up for review: no data is declared clean.
 ALWAYS_REVIEWED = 0.01
+_MOST_WRONG = 0.9
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +50,14 @@ class OneLabel:
         )
 
     @property
+    def random(self) -> np.ndarray:
+        """Which were checked at random. A file of little but corrections was picked by hand."""
+        if (trusted := self.train.trusted) is None:
+            return np.zeros(len(self.train), bool)
+        corrections = np.sum((self.given != self.labels) & trusted.spot_check)
+        return trusted.spot_check & (corrections <= _MOST_WRONG * trusted.spot_check.sum())
+
+    @property
     def targets(self) -> Targets:
         return self._targets(self.labels)
 
@@ -57,7 +66,7 @@ class OneLabel:
 
     def weigh(self, ask: Ask, context: Context) -> Verdict:
         train, given, known, classes = self.train, self.given, self.known, self.train.num_classes
-        random = np.zeros(len(given), bool) if train.trusted is None else train.trusted.spot_check
+        random = self.random
 
         def blend_of(labels: np.ndarray) -> Blend:
             opinions = ask(self._targets(labels))
@@ -129,6 +138,8 @@ class OneLabel:
         counts += np.diag(counts.sum(1) == 0)
         names = train.schema.class_names or values.tolist()
         cautions = (*verdict.cautions, *_cautions.of_flagged_classes(likely, labels, names))
+        if train.trusted and train.trusted.spot_check.sum() > self.random.sum():
+            cautions += (_cautions.PICKED,)
         return Findings(
             classes=train.classes,
             ids=train.ids,
@@ -147,5 +158,5 @@ class OneLabel:
             annotators=verdict.annotators,
             beliefs=verdict.beliefs,
             labels_are=self.labels_are,
-            checked=0 if train.trusted is None else int(train.trusted.spot_check.sum()),
+            checked=int(self.random.sum()),
         )

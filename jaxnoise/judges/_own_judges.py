@@ -1,6 +1,6 @@
 """The judges that a user adds: a function, a scikit-learn classifier, or a table of scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -38,6 +38,12 @@ class Judge(Protocol):
         likelier.
         """
         ...
+
+
+def listed_judges(judges: Any) -> Sequence[Any]:
+    if not isinstance(judges, list | tuple | None):
+        raise InputError("judges is a list, as in judges=[my_judge]")
+    return judges or ()
 
 
 def opinion_of(judge: Any, features: np.ndarray, targets: Targets, fold: np.ndarray) -> Opinion:

@@ -60,19 +60,15 @@ class Similarity:
 
     def scores(self, ridge: HeldOutRidge, targets: np.ndarray) -> np.ndarray:
         """``[N, K]``, held out, from a model of the sample's first rows and their ``targets``."""
-        weights, held_out = ridge.fit(targets)
-        learnt = self.rows[: len(targets)]
+        predict, count = ridge.predictor(targets), len(targets)
+        learnt, others = self.rows[:count], self.rows[count:]
         scores = np.empty((len(self._points), targets.shape[1]), np.float32)
-        scores[self.rows] = self.kernel[:, : len(targets)] @ weights
+        scores[learnt] = ridge.held_out(targets)
+        scores[others] = predict(self.kernel[count:, :count], self._groups[others])
         rest = np.setdiff1d(np.arange(len(scores)), self.rows)
-        for part in chunks(len(rest), len(learnt) // 4):
-            scores[rest[part]] = self.between(rest[part], learnt) @ weights
-        # The rest of a row's group must not be scored by that row.
-        place = np.full(self._groups.max() + 1, -1)
-        place[self._groups[learnt]] = np.arange(len(learnt))
-        relative = place[self._groups]
-        scores[relative >= 0] = held_out[relative[relative >= 0]]
-        scores[learnt] = held_out
+        for part in chunks(len(rest), count // 4):
+            rows = rest[part]
+            scores[rows] = predict(self.between(rows, learnt), self._groups[rows])
         return scores
 
     def class_scales(self, beliefs: Beliefs, num_classes: int) -> np.ndarray:
@@ -82,5 +78,5 @@ class Similarity:
         np.add.at(believed, (np.arange(len(classes))[:, None], classes), shares)
         # A rare class's score varies less, so it is stretched to have its turn.
         stretch = (believed.std(0) + 0.01) ** -0.75
-        factor = sharpened(self.ridge.fit(believed)[1] * stretch, believed)[0]
+        factor = sharpened(self.ridge.held_out(believed) * stretch, believed)[0]
         return (factor * stretch).astype(np.float32)

@@ -18,6 +18,8 @@ from jaxnoise.migrations._internal import FORMAT, migrate_config
 from jaxnoise.runs._checkpoints import Checkpoints
 from jaxnoise.runs._state import Record
 
+_RUN_FILES = ("result.json", "metrics.jsonl", "checkpoints")
+
 
 def stamp() -> dict[str, Any]:
     """What wrote a folder."""
@@ -89,6 +91,8 @@ class RunFolder(_Folder):
 
     def _is_ours(self, name: str) -> bool:
         """An audit that trained nothing left its findings, and a run may join them."""
+        if name != self.marker and any((self.path / part).exists() for part in _RUN_FILES):
+            return False  # With no config, those are somebody else's.
         is_summary = name == "audit.json" and has_form(self.path / name, AUDIT_SUMMARY)
         return is_summary or name == self.marker
 

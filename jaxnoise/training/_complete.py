@@ -27,6 +27,7 @@ from jaxnoise.training._settings import Settings, choice, merged
 from jaxnoise.training._spec import Rules, Spec
 
 SEARCH_HOLDOUT = 0.1
+_LENGTH = ("epochs", "batch_size")
 _LARGEST = 2**31 - 1
 _COUNT = Range(1, _LARGEST)
 
@@ -171,7 +172,7 @@ def _with_defaults(settings: Settings, train: data.Dataset) -> Settings:
     fits_judged = not settings.get("loss") and settings.get("method", {}).keys() <= {"jitter"}
     left_to_us = choice(settings, "model") is None and fits_judged
     judged = left_to_us or choice(settings, "method") == "judged"
-    all_ours = not any(map(settings.get, ("model", "method", "loss", "optimizer")))
+    all_ours = not any(map(settings.get, ("model", "method", "loss", "optimizer", *_LENGTH)))
     tuned = _tuned_model(settings, train)
     defaults = functools.cache(
         lambda: (
@@ -179,7 +180,7 @@ def _with_defaults(settings: Settings, train: data.Dataset) -> Settings:
         )
     )
     settings = dict(settings)
-    for name in ("epochs", "batch_size"):
+    for name in _LENGTH:
         if settings.get(name) is None:
             settings[name] = getattr(defaults(), name)
     named_by_recipe = settings.get("recipe") and choice(settings, "model") is not None

@@ -38,7 +38,8 @@ class Defaults:
 def defaults_for(train: data.Dataset, judged: bool, all_ours: bool = False) -> Defaults:
     """``judged`` is whether a network on features is to learn from the judges' verdicts.
 
-    ``all_ours`` is whether the user left the model, the method and the optimizer wholly to us.
+    ``all_ours`` is whether the user left all of these defaults alone. Ridge regression needs that,
+    since it is right only if its descent converges.
     """
     if train.is_images and min(train.inputs.shape[1:3]) >= TINY_SIDE:
         return _for_images(train)

@@ -22,6 +22,14 @@ from jaxnoise.training._spec import Spec, describe_transform
 Config = dict[str, Any]
 
 _COMPARED = ("seed", *PARTS, *NUMBERS, "noise", "backdoor", "start_from")
+# These decide the columns and the beliefs, so they are compared before the data is read.
+_COMPARED_FIRST = {
+    "ignore_columns",
+    "keep_columns",
+    "group_column",
+    "annotator_column",
+    "labels_are",
+}
 _CHANGES_NAMED = 4
 
 
@@ -73,8 +81,7 @@ def stored_settings(config: Config) -> Settings:
 def settings_to_resume(request: Request, config: Config) -> Settings:
     """What the user stated, with the stored run's values for all the rest."""
     then, now = config["reading"]["settings"], request.stated.get("data", {})
-    # These decide which columns there are, so they are compared before the data is read.
-    for key in now.keys() & {"ignore_columns", "keep_columns", "group_column", "annotator_column"}:
+    for key in now.keys() & _COMPARED_FIRST:
         _refuse(request, _differences(then.get(key), now[key], key))
     if request.stated.get("recipe", config["recipe"]) != config["recipe"]:
         return request.settings  # Another recipe was asked for, so all of it counts as stated.

@@ -195,3 +195,20 @@ def test_on_an_accelerator_the_judges_use_every_device_and_agree(width, request,
     assert spread == {(8, True), (8, False)}
     np.testing.assert_array_equal(found.neighbours, expected.neighbours)
     np.testing.assert_allclose(found.score, expected.score, atol=0.02)
+
+
+def test_findings_do_not_make_a_folder_of_the_users_files_ours(blobs, audited, tmp_path):
+    (tmp_path / "result.json").write_text("mine")
+    audit.find_issues((blobs[0] + 0.1, blobs[1]), tmp_path, using=audited.run, progress=False)
+
+    with pytest.raises(InputError, match="other files"):
+        jaxnoise.fit(None, blobs[:2], workdir=tmp_path, **QUIET)
+
+
+def test_a_few_corrections_are_not_taken_for_a_random_sample(blobs):
+    inputs, given, true = blobs
+
+    found = audit.judge(inputs, given, trusted={row: true[row] for row in (0, 3, 6, 9, 12)})
+
+    assert found.noise_rate_range[0] <= 0.1 and found.checked == 0
+    assert any("correction" in caution for caution in found.cautions)
