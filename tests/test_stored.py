@@ -35,6 +35,7 @@ RUNS = {
         {"recipe": "../format-1/images.toml", "noise": "symmetric:0.1", "settings": KEEPING_BEST},
     ),
     "format-2/frozen": ("../format-1/photos", {"epochs": 4, "settings": NARROW}),
+    "format-3/tickets": ("../format-1/tickets.csv", {"encoder": "none", "settings": NARROW}),
 }
 DOWNLOADS = {"format-1/frozen", "format-2/frozen"}
 AUDITS = [

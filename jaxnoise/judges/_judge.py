@@ -44,6 +44,7 @@ def judge(
         The findings. Each caution is also given as a ``DataWarning``.
 
     Examples:
+        >>> import numpy as np
         >>> features = np.random.default_rng(0).normal(size=(200, 2))
         >>> features[100:] += 9
         >>> found = judge(features, ["dog"] + 99 * ["cat"] + 100 * ["dog"])

@@ -11,6 +11,7 @@ from jaxnoise.features import _choice
 from jaxnoise.features._embed import embed_texts
 from jaxnoise.features._internal import blocks, encode, weights_digest
 from jaxnoise.features._rule import Job
+from jaxnoise.features._wording_rule import Wording
 from jaxnoise.models._internal import pretrained
 from jaxnoise.models.encoders import _registry
 from tests.features.encoding import accuracy, encoded, encoded_like, kinds, told
@@ -243,3 +244,12 @@ def test_texts_that_differ_in_an_emoji_are_no_copies():
     pair = (texts, np.arange(len(texts)) % 2)
     found = told(audit.find_issues, pair, encoder="none", train=False, progress=False)[0]
     assert found.copy_of[:4].tolist() == [-1, -1, 2, 2]
+
+
+def test_the_hash_of_the_wording_that_stored_runs_rely_on():
+    """The text "abc" is one run of letters and one word. Appleby's MurmurHash3 of it is known."""
+    code = 0xB3DD93FA - 2**32
+
+    (row,) = Wording("note", 1000).of(["abc"])
+
+    np.testing.assert_allclose(row, -2 * np.eye(1000)[abs(code) % 1000], atol=1e-6)

@@ -5,10 +5,10 @@ import dataclasses
 import numpy as np
 import pandas as pd
 import pytest
-from jaxnoise.audit._findings import Annotators, Consensus
 from PIL import Image
 
 from jaxnoise import data, reports
+from jaxnoise.judges._findings import Annotators, Consensus
 from tests.reports.examples import findings_for, run_with, vectors, with_evidence
 from tests.reports.reviewing import HEADER, decide_many, highlighted, ids, press, states, view
 

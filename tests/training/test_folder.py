@@ -142,9 +142,9 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path, name):
 
 def test_a_newer_format_is_refused(stopped):
     config = json.loads((stopped / "config.json").read_text())
-    (stopped / "config.json").write_text(json.dumps(config | {"format": 3}))
+    (stopped / "config.json").write_text(json.dumps(config | {"format": 99}))
     for attempt in (lambda: jaxnoise.load_run(stopped), lambda: fit(workdir=stopped)):
-        with pytest.raises(InputError, match=r"format 3.*upgrade"):
+        with pytest.raises(InputError, match=r"format 99.*upgrade"):
             attempt()
 
 
