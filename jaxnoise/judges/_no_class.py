@@ -12,6 +12,7 @@ _FEWEST_ROWS = 20
 # Until the labels say otherwise, half of the examples this many deviations out have no class,
 # give or take one, and the odds grow by this much with each deviation.
 _USUAL_REACH, _GROWTH = 4.0, 3.0
+_LEAST_REACH = 2.5
 
 
 def chance_of_no_class(
@@ -38,5 +39,7 @@ def chance_of_no_class(
         gains = np.logaddexp(0, prior + unrelated) - np.logaddexp(0, prior)
         return float((reach - _USUAL_REACH) ** 2 / 2 - gains.sum())
 
-    reach = min(np.linspace(1.5, 7, 56).tolist(), key=loss)
+    # Among few classes, a hard example's label looks unrelated too, so only distance can tell.
+    nearest = _LEAST_REACH + 3 * shares.mean()
+    reach = min(np.linspace(nearest, 7, 46).tolist(), key=loss)
     return scipy.special.expit(_GROWTH * (deviations - reach) + unrelated)

@@ -191,3 +191,13 @@ def test_junk_has_no_class_and_a_rare_kind_keeps_its_own(tmp_path):
     found.to_csv(tmp_path / "issues.csv")
     written = pd.read_csv(tmp_path / "issues.csv")
     assert (written.suggested.isna() == (written.finding == "no class")).all()
+
+
+def test_hard_examples_between_two_classes_are_not_taken_for_junk():
+    rng = np.random.default_rng(0)
+    true, spread = np.arange(ROWS) % 2, rng.lognormal(0, 0.3, (ROWS, 1))
+    inputs = 4 * np.eye(WIDTH)[true] + spread * rng.normal(size=(ROWS, WIDTH))
+
+    found = audit.judge(inputs, true ^ (rng.random(ROWS) < 0.2), labels_are="judgements")
+
+    assert (found.finding == "no class").mean() < 0.005

@@ -162,7 +162,9 @@ def test_votes_and_annotators_are_shown(page, show):
     findings = dataclasses.replace(
         findings_for(dataset, 0, 0),
         consensus=Consensus(np.array(["a", "b"]), np.array([0.9, 0.6])),
-        annotators=Annotators(np.array(["bob", "ann"]), np.array([2, 2]), np.array([0.5, 0.9])),
+        annotators=Annotators(
+            np.array(["bob", "ann"]), np.array([2, 2]), *np.array([[0.5, 0.9], [0, 0], [1, 1]])
+        ),
     )
     show(dataset, findings)
 
