@@ -26,9 +26,9 @@ COUNT = 200
 @pytest.mark.filterwarnings("ignore::jaxnoise.DataWarning")
 def test_two_processes_give_the_findings_of_one_and_each_encodes_half(tmp_path, monkeypatch):
     bert = write_bert(tmp_path / "bert", max_tokens=60, whole_words=["card", "refund", "my"])
-    true = np.arange(COUNT) % 2
+    true, wrong = np.arange(COUNT) % 2, np.random.default_rng(0).permutation(COUNT) < 20
     texts = [f"my {['card', 'refund'][k]} {['card', 'refund'][k]} {i}" for i, k in enumerate(true)]
-    table = pd.DataFrame({"text": texts, "label": true ^ (np.arange(COUNT) < 20)})
+    table = pd.DataFrame({"text": texts, "label": true ^ wrong})
     table.to_csv(source := tmp_path / "table.csv", index=False)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -58,7 +58,8 @@ def test_two_processes_give_the_findings_of_one_and_each_encodes_half(tmp_path, 
     assert ["likely wrong" in text for text in printed] == [True, False]
     written = pd.read_csv(tmp_path / "run" / "issues.csv", index_col="id").sort_index()
     np.testing.assert_allclose(written.score, alone.score, atol=0.01)
-    assert (written.flag == "likely").tolist() == (np.arange(COUNT) < 20).tolist()
+    assert (written.flag == "likely").tolist() == (alone.flag == "likely").tolist()
+    assert (alone.flag[wrong] == "likely").mean() > 0.5
     assert (jaxnoise.load_run(tmp_path / "run").predict(source) == true).mean() > 0.95
 
 

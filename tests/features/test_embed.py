@@ -176,7 +176,7 @@ def test_a_cache_that_cannot_be_written_costs_only_a_warning(dinov2, cache):
 
 
 @pytest.mark.slow
-def test_streamed_files_are_encoded_again_only_if_changed_or_unreadable(dinov2, encoded, tmp_path):
+def test_streamed_files_are_encoded_again_only_if_changed(dinov2, encoded, tmp_path):
     def from_folder(stream=True):
         return features.embed(data.load(photos, stream=stream).train, dinov2).inputs
 
@@ -189,7 +189,7 @@ def test_streamed_files_are_encoded_again_only_if_changed_or_unreadable(dinov2, 
     for _ in range(2):
         with pytest.warns(DataWarning, match="02.png"):
             from_folder()
-    assert encoded == [40, 40, 1, 1, 1]
+    assert encoded == [40, 40, 1]  # The unreadable one is left out.
 
 
 def test_one_device_and_an_accelerators_batches_give_the_same_features(

@@ -118,7 +118,7 @@ def test_the_commands_of_a_real_audit_run_and_its_second_round_does_not_ask_agai
     expected = table["kind"].copy()
     expected[int(fixed)] = truth[int(fixed)]
     assert list(retrained.labels) == list(expected.drop(int(removed)))
-    assert [column.name for column in retrained.schema.columns] == ["x0", "x1", "x2"]
+    assert list(retrained.schema.columns) == ["x0", "x1", "x2"]
     assert (tmp_path / "audit-again" / "config.json").exists() != is_new_batch
     page.goto((tmp_path / "audit-again" / "report.html").as_uri())
     assert ids(page)[0] == left and not {fixed, removed} & set(ids(page))
@@ -185,7 +185,7 @@ def test_a_column_of_labels_never_turns_into_a_feature(page, show, tmp_path):
     fixed = data.load(table, labels=save(page, tmp_path)).train
 
     assert labels_of(fixed) == [1, *table["two"][1:]]
-    assert [column.name for column in fixed.schema.columns] == ["x"]
+    assert list(fixed.schema.columns) == ["x"]
 
 
 def test_a_second_tab_does_not_overwrite_the_first(page, show):
