@@ -4,10 +4,8 @@ pip install cleanlab                                  # optional: without it, ou
 python -m experiments.compare_cleanlab --tables DIR   # every case; docs/audit.md names the files
 python -m experiments.compare_cleanlab --only fashion # those whose name holds this text
 python -m experiments.compare_cleanlab --show         # the stored table
-python -m experiments.compare_cleanlab --spot-check   # the cases with 200 trusted labels
 python -m experiments.compare_cleanlab --cifar10n N   # the first N images of CIFAR-10N
 python -m experiments.compare_cleanlab --mnist-test   # where MNIST's known errors rank
-python -m experiments.compare_cleanlab --photos DIR   # flip 20% of a photo folder's labels
 """
 
 import importlib.metadata
@@ -55,19 +53,15 @@ def markdown(results: dict[str, list[dict[str, Any]]]) -> str:
 @click.option("--only", default="", help="Run the cases whose name holds this text.")
 @click.option("--tables", type=click.Path(path_type=Path), default=".", help="The CSVs' folder.")
 @click.option("--show", is_flag=True, help="Print the stored table, and run nothing.")
-@click.option("--spot-check", is_flag=True, help="Trust 200 labels, and leave out cleanlab.")
 @click.option("--cifar10n", type=click.IntRange(50, 50_000), help="Audit this many images instead.")
 @click.option("--mnist-test", is_flag=True, help="Or MNIST's test set.")
-@click.option("--photos", type=click.Path(exists=True, path_type=Path), help="Or this folder.")
 @click.option("--results", type=click.Path(dir_okay=False, path_type=Path), default=RESULTS)
 def main(
     only: str,
     tables: Path,
     show: bool,
-    spot_check: bool,
     cifar10n: int | None,
     mnist_test: bool,
-    photos: Path | None,
     results: Path,
 ) -> None:
     def stored() -> dict[str, Any]:
@@ -83,8 +77,6 @@ def main(
         keep("cifar10n", {labels: extras.cifar10n(labels, cifar10n) for labels in kinds})
     elif mnist_test:
         keep("mnist-test", extras.rank_mnist_errors())
-    elif photos:
-        keep("photos", extras.flip_photos(photos))
     else:
         if not (names := [name for name in CASES if only in name]):
             raise click.UsageError(f"no case matches {only!r}; they are {', '.join(CASES)}")
@@ -97,12 +89,8 @@ def main(
             except InputError as error:
                 click.echo(f"{name} is left out: {error}", err=True)
                 continue
-            if spot_check:
-                keep(f"{name}, spot check", [extras.spot_check(draw) for draw in draws])
-            else:
-                keep(name, [contest(draw, CASES[name].is_table, with_cleanlab) for draw in draws])
-        if not spot_check:
-            click.echo(markdown({name: found for name in names if (found := stored().get(name))}))
+            keep(name, [contest(draw, CASES[name].is_table, with_cleanlab) for draw in draws])
+        click.echo(markdown({name: found for name in names if (found := stored().get(name))}))
 
 
 if __name__ == "__main__":

@@ -1,15 +1,12 @@
 """Measurements of the audit that have no peer."""
 
 import dataclasses
-import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import f1_score
 
-from experiments.audits.cases import Draw
-from jaxnoise import audit, data, features, noise
+from jaxnoise import audit, data, features
 
 # Confirmed by the reviewers of Northcutt, Athalye and Mueller (NeurIPS 2021); labelerrors.com.
 MNIST_ERRORS = (
@@ -27,32 +24,6 @@ def rank_mnist_errors() -> dict[str, Any]:
         "flags_of_errors": _tiers(found.flag[errors]),
         "flags": _tiers(found.flag),
     }
-
-
-def flip_photos(folder: Path) -> dict[str, Any]:
-    started = time.perf_counter()
-    photos = data.load(folder).train
-    assert photos.labels is not None
-    given = noise.corrupt(photos.labels, "symmetric", 0.2, num_classes=photos.num_classes, seed=0)
-    found = audit.find_issues(
-        dataclasses.replace(photos, labels=given.astype(np.int32)), train=False
-    )
-    return {
-        "folder": folder.resolve().name,
-        "flags_of_flipped": _tiers(found.flag[given != photos.labels]),
-        "flags_of_others": _tiers(found.flag[given == photos.labels]),
-        "seconds": round(time.perf_counter() - started, 1),
-    }
-
-
-def spot_check(draw: Draw, count: int = 200) -> dict[str, Any]:
-    """Trust some random labels, and score the flags on the others."""
-    order = np.random.default_rng(0).permutation(len(draw.train))
-    checked, others = np.split(order, [count])
-    ids, classes = draw.train.ids[checked].tolist(), draw.train.classes
-    trusted = {id_: classes[label] for id_, label in zip(ids, draw.true[checked], strict=True)}
-    found = audit.find_issues(draw.train, trusted=trusted, train=False, progress=False)
-    return _verdicts(found, np.asarray(draw.train.labels) != draw.true, others)
 
 
 def cifar10n(labels: str, count: int) -> dict[str, Any]:

@@ -71,15 +71,17 @@ def main(results: Path) -> None:
     found: dict[str, Any] = {"cores": os.cpu_count()}
     found["cleanlab"] = importlib.metadata.version("cleanlab")
     both = jaxnoise_scores, cleanlab_scores
-    cases = (10_000, 10, both), (100_000, 10, both), (200_000, 10, both[:1]), (6000, 3000, both[:1])
+    cases = (10_000, 10, both * 3), (100_000, 10, both), (6000, 3000, both[:1])
     # A process for each, so that each has its own peak of memory.
     context = multiprocessing.get_context("spawn")
     with concurrent.futures.ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         for rows, classes, tools in cases:
             for tool in tools:
                 name = f"{tool.__name__.partition('_')[0]}, {rows} rows, {classes} classes"
-                found[name] = pool.submit(measure, tool, rows, classes).result()
-                click.echo(f"{name}: {found[name]}")
+                found.setdefault(name, []).append(
+                    pool.submit(measure, tool, rows, classes).result()
+                )
+                click.echo(f"{name}: {found[name][-1]}")
     results.write_text(json.dumps(found, indent=1) + "\n")
 
 

@@ -17,5 +17,5 @@ from jaxnoise.estimates._tables import (
     log_shares,
     one_hot,
 )
-from jaxnoise.estimates._threads import in_parallel
+from jaxnoise.estimates._threads import in_parallel, on_one_core
 from jaxnoise.estimates._units import Units, array_units, part_skill, weighed_units

@@ -12,6 +12,7 @@ import scipy.optimize
 import scipy.special
 
 from jaxnoise.estimates._tables import is_given, one_hot
+from jaxnoise.estimates._threads import on_one_core
 
 _ROUNDS = 4
 # Priors, as standard deviations: of a weight, of a class's bias, of the log odds of a wrong label
@@ -88,6 +89,7 @@ class NoiseModel(NamedTuple):
         return self.joint / self.joint.sum(0)
 
 
+@on_one_core()
 def fit_noise_model(
     scores: np.ndarray,
     labels: np.ndarray,

@@ -47,7 +47,8 @@ def array_units(inputs: np.ndarray, labels: np.ndarray) -> Units:
 
 def _moments(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     mean = inputs.mean(0, dtype=np.float64)
-    squares = sum(((inputs[part] - mean) ** 2).sum(0) for part in chunks(*inputs.shape))
+    deviations = (inputs[part] - mean for part in chunks(len(inputs), 16 * inputs.shape[1]))
+    squares = sum(np.einsum("nd,nd->d", each, each) for each in deviations)
     spread = np.sqrt(squares / len(inputs))
     return mean, np.where(spread > np.finfo(np.float32).eps * np.abs(mean), spread, 0)
 

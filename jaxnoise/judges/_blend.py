@@ -14,7 +14,13 @@ import numpy as np
 import scipy.special
 
 from jaxnoise._errors import lookup
-from jaxnoise.estimates._internal import NoiseModel, Transition, fit_noise_model, log_shares
+from jaxnoise.estimates._internal import (
+    NoiseModel,
+    Transition,
+    fit_noise_model,
+    in_parallel,
+    log_shares,
+)
 from jaxnoise.judges._panel import Opinion
 
 LabelsAre = Literal["judgements", "outcomes"]
@@ -77,8 +83,9 @@ class Blend:
         prior = log_shares(np.bincount(labels, minlength=num_classes))
         fit = functools.partial(fit_noise_model, scores, given, prior, rows)
         judged = labels_are == "judgements"
-        at_random = fit(symmetric=True, recalibrate=recalibrate)
-        by_class = fit(sure=True) if recalibrate else at_random
+        ways = [{"symmetric": True, "recalibrate": recalibrate}] + [{"sure": True}] * recalibrate
+        models = in_parallel(lambda way: fit(**way), ways)
+        at_random, by_class = models[0], models[-1]
 
         # Slips that all fall at random are a machine's fault, and say that nobody was guessing.
         random_share = self._rate(at_random) / (self._rate(by_class) + _FEW_SLIPS)

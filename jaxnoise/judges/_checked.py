@@ -13,7 +13,7 @@ import scipy.optimize
 import scipy.sparse
 import scipy.special
 
-from jaxnoise.estimates._internal import one_hot
+from jaxnoise.estimates._internal import on_one_core, one_hot
 from jaxnoise.judges._posterior import Chances, Reading
 from jaxnoise.judges._similarity import Similarity
 
@@ -43,6 +43,7 @@ class _Regression:
         return scipy.special.softmax(logits + self.by_label[labels], axis=1)
 
 
+@on_one_core()
 def _regress(
     terms: list[_Term], labels: np.ndarray, right: np.ndarray, random: np.ndarray, rows: np.ndarray
 ) -> _Regression:

@@ -5,7 +5,8 @@ No array has a row for every example and a column for every class.
 """
 
 import functools
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,8 @@ class Ridge:
         self._lift = _gaussians if kernel else linear
         some = self._lift(np, landmarks, landmarks)
         self._basis = placed(landmarks), placed(some.mean(0))
-        self._width = max(some.shape[1], landmarks.shape[1], targets.shape[1])
+        self._size = some.shape[1]
+        self._width = max(self._size, landmarks.shape[1], targets.shape[1])
         metric = np.eye(some.shape[1])  # The penalty is weights @ metric @ weights.
         if self._lift is not _as_they_are:
             # Landmarks may repeat, and rounding must not make their matrix singular.
@@ -87,7 +89,7 @@ class Ridge:
         moments = for_each(lambda rows: self._sum(rows, targets), self._members)
         grams, sums = zip(*moments, strict=True)
         sizes = [targets[rows].sum(0) for rows in self._members]
-        gram, total, size = (np.asarray(sum(each)) for each in (grams, sums, sizes))
+        gram, total, size = map(_total, (grams, sums, sizes))
         # In this unit, a penalty of 1 weighs as much as one example in every direction.
         unit = _trace_of_ratio(gram, metric) / len(fold)
         self._metric = metric * (unit if unit > 0 else 1)
@@ -120,17 +122,19 @@ class Ridge:
         return scores.reshape(len(rows), 2, -1)
 
     def _sum(self, rows: np.ndarray, targets: scipy.sparse.csr_array) -> tuple[Any, Any]:
-        gram: Any = 0
-        total: Any = 0
+        gram, total = np.zeros((self._size, self._size)), np.zeros((self._size, targets.shape[1]))
         for part in chunks(len(rows), self._width):
             some = rows[part]
             by_row = self._inputs(some), targets[some], np.ones((len(some), 1), np.float32)
             squares, products = compute(_moments, by_row, self._basis, lift=self._lift)
-            gram, total = gram + squares.astype(np.float64), total + products.astype(np.float64)
+            gram += squares
+            total += products
         return gram, total
 
     def _matrix(self, number: int, penalty: float) -> np.ndarray:
-        return self._grams[number] + penalty * self._metric
+        matrix = penalty * self._metric
+        matrix += self._grams[number]
+        return matrix
 
     def _model(self, number: int, penalty: float) -> tuple[Any, np.ndarray]:
         total, size = self._sums[number], self._sizes[number]
@@ -172,6 +176,10 @@ class Ridge:
             while 0 <= best + move < len(_PENALTIES) and agreement(best + move) > agreement(best):
                 best += move
         return float(_PENALTIES[best])
+
+
+def _total(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    return functools.reduce(operator.iadd, arrays[1:], arrays[0].copy())
 
 
 def _solve(matrix: np.ndarray, sums: np.ndarray) -> np.ndarray:

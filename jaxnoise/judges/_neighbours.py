@@ -121,10 +121,9 @@ class _Cells:
     queries that read a cluster do so in one product, which is thrice as fast as Faiss's own search.
     """
 
-    queries_at_once = 8192
-
     def __init__(self, points: np.ndarray, rows: np.ndarray) -> None:
         self.points, self.rows = points, rows
+        self.queries_at_once = min(8192, math.ceil(len(rows) / 4))  # Enough parts for the cores.
         cells = math.ceil(min(len(rows) / _ROWS_IN_A_CELL, 4 * math.sqrt(len(rows))))
         clusters = _faiss().Kmeans(points.shape[1], cells, niter=_CLUSTERING_ROUNDS)
         # Faiss warns if it has fewer than 39 rows to place each cluster with.

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments import compare_cleanlab
+from experiments import checked_labels, compare_cleanlab
 from experiments.audits.cases import CASES
 from experiments.audits.contest import calibration_error
 
@@ -34,4 +34,7 @@ def test_the_manual_shows_the_stored_figures():
     stored = json.loads(compare_cleanlab.RESULTS.read_text())
     table = compare_cleanlab.markdown({name: stored[name] for name in CASES if name in stored})
 
-    assert table in (Path(__file__).parents[2] / "docs" / "audit.md").read_text()
+    checked = checked_labels.markdown(json.loads(checked_labels.RESULTS.read_text()))
+
+    manual = (Path(__file__).parents[2] / "docs" / "audit.md").read_text()
+    assert table in manual and checked in manual
