@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pytest
 
+import jaxnoise
 from jaxnoise import Optimizer, data, methods, models, recipes, schedules
 from tests.training.examples import (
     assert_same_run,
@@ -180,8 +181,10 @@ def test_a_dividemix_pass_leaves_the_partner_bit_identical():
             return state, passes[:1] if epoch.number else passes
 
     # The warm-up gives the partner momentum, which alone would move it under a zero gradient.
+    # The rate is constant, so that runs of both lengths have the same first epoch.
+    options = {"loss": None, "optimizer": jaxnoise.Optimizer("adamw", 6e-3)}
     before, after = (
-        fit(pictures(40, side=4), TinyCNN(), method=FirstPassOnly(), loss=None, epochs=epochs)
+        fit(pictures(40, side=4), TinyCNN(), method=FirstPassOnly(), epochs=epochs, **options)
         for epochs in (1, 2)
     )
     assert "labelled_loss" in after.history[-1]
