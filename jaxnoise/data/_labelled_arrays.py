@@ -10,8 +10,7 @@ from jaxnoise.data._arrays import from_arrays, labels_for
 from jaxnoise.data._dataset import Dataset, Votes
 from jaxnoise.data._read import read_splits
 from jaxnoise.data._source import Source
-from jaxnoise.data.labels._classes import is_missing
-from jaxnoise.data.tables._roles import majority, numbered
+from jaxnoise.data.tables._roles import majority, numbered, votes_of
 
 
 def labelled_arrays(features: Any, labels: Any, groups: Any, votes: Any, trusted: Any) -> Dataset:
@@ -35,11 +34,9 @@ def _cast(votes: Any, count: int) -> Votes:
     table = np.asarray(votes, object)
     if table.ndim != 2:
         raise InputError("votes needs a row for each example and a column for each labeller")
-    names = np.array([str(name) for name in getattr(votes, "columns", range(table.shape[1]))])
+    names = [str(name) for name in getattr(votes, "columns", range(table.shape[1]))]
     columns = [votes[name] for name in votes.columns] if hasattr(votes, "columns") else table.T
     cells = np.stack(
         [labels_for(count, column, "the votes") for column in columns], 1, dtype=object
     )
-    cast = np.flatnonzero(~is_missing(cells.ravel()))
-    example, labeller = np.divmod(cast, len(names))
-    return Votes(example, names[labeller], cells.ravel()[cast])
+    return votes_of(cells.ravel(), names)

@@ -3,6 +3,7 @@
 from jaxnoise.estimates._folds import assign_folds
 from jaxnoise.estimates._noise_model import NoiseModel, Transition, fit_noise_model
 from jaxnoise.estimates._ridge import (
+    GAUSSIAN_PENALTY,
     PENALTY,
     HeldOutRidge,
     gaussian_kernel,
@@ -16,6 +17,7 @@ from jaxnoise.estimates._tables import (
     is_given,
     log_shares,
     one_hot,
+    positions_of,
 )
 from jaxnoise.estimates._threads import in_parallel, on_one_core
 from jaxnoise.estimates._units import Units, array_units, part_skill, weighed_units

@@ -7,8 +7,12 @@ import scipy.linalg
 import scipy.optimize
 import scipy.special
 
+from jaxnoise.estimates._tables import positions_of
+
 # For a kernel whose diagonal is about 1: as much of a label is taken for noise as for signal.
 PENALTY = 0.6
+# A Gaussian kernel is less alike between rows, which already acts as a penalty.
+GAUSSIAN_PENALTY = PENALTY / 4
 
 
 class HeldOutRidge:
@@ -34,8 +38,7 @@ class HeldOutRidge:
         inverse -= np.outer(sums, self._intercept)
         self._inverse = inverse
         self._groups = np.arange(len(kernel)) if groups is None else groups
-        order = np.argsort(self._groups, kind="stable")
-        self._members = np.split(order, 1 + np.flatnonzero(np.diff(self._groups[order])))
+        self._members = positions_of(np.unique(self._groups, return_inverse=True)[1])
 
     def _errors(self, centred: np.ndarray) -> np.ndarray:
         if len(self._members) == 1:
@@ -92,6 +95,6 @@ def linear_kernel(rows: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def gaussian_kernel(products: np.ndarray) -> np.ndarray:
-    """From ``linear_kernel``'s. Its rows are less alike, so a quarter of the penalty suits it."""
+    """From ``linear_kernel``'s products."""
     half = products.diagonal() / 2
     return np.exp((products - half - half[:, None]).clip(-50, 0))

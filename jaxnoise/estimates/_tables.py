@@ -24,6 +24,12 @@ def chunks(rows: int, numbers_per_row: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
+def positions_of(numbers: np.ndarray, count: int = 0) -> list[np.ndarray]:
+    """For each number from 0 up, and for at least ``count`` of them, where it stands."""
+    ends = np.bincount(numbers, minlength=count).cumsum()
+    return np.split(np.argsort(numbers, kind="stable"), ends[:-1])
+
+
 def one_hot(labels: np.ndarray, num_classes: int) -> scipy.sparse.csr_array:
     entries = np.ones(len(labels), np.float32), labels, np.arange(len(labels) + 1)
     return scipy.sparse.csr_array(entries, shape=(len(labels), num_classes))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jaxnoise.estimates._internal import (
-    PENALTY,
+    GAUSSIAN_PENALTY,
     HeldOutRidge,
     gaussian_kernel,
     linear_kernel,
@@ -77,7 +77,10 @@ def fit_wording(
         for share in _SHARES
     ]
     # Without wording, a network is not limited to a linear model of the meaning.
-    rivals = HeldOutRidge(by_meaning), HeldOutRidge(gaussian_kernel(by_meaning), None, PENALTY / 4)
+    rivals = (
+        HeldOutRidge(by_meaning),
+        HeldOutRidge(gaussian_kernel(by_meaning), None, GAUSSIAN_PENALTY),
+    )
     without = max(rival.skill(targets) for rival in rivals)
     if max(skills) < without * (1 + _LEAST_GAIN) + 2 / len(rows):
         return []

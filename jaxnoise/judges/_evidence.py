@@ -126,26 +126,28 @@ class Evidence:
         return self.verdict_with(())
 
     def verdict_with(self, others: Sequence[Opinion]) -> Verdict:
-        columns = None
-        if self.units is not None and self.units.measured.any():
-            columns = self.near.points[:, np.flatnonzero(self.units.measured)]
-
         def ask(targets: Targets) -> list[Opinion]:
             fold = deal_folds(targets.strata, self.groups)
-            usual = self.trained and [self.trained]
-            usual = usual or panel(self.near, targets, self.groups, fold, columns)
-            if not self.trained and self.units and self.units.wording:
-                similar = self.similarity
-                scores = similar.scores(similar.ridge, targets.matrix[similar.rows].toarray())
-                usual.append(Opinion("wording", scores.__getitem__))
-            own = [
-                opinion_of(judge, self._features(self.train), targets, fold)
-                for judge in self.judges
-            ]
+            usual = [self.trained] if self.trained else self._default_opinions(targets, fold)
+            if not self.judges:
+                return [*usual, *others]
+            features = self._features(self.train)
+            own = [opinion_of(judge, features, targets, fold) for judge in self.judges]
             return [*usual, *own, *others]
 
         copy_of, groups = (None, None) if self.trained else (self.copies.copy_of, self.groups)
         return self.labelling.weigh(ask, Context(lambda: self.similarity, copy_of, groups))
+
+    def _default_opinions(self, targets: Targets, fold: np.ndarray) -> list[Opinion]:
+        columns = None
+        if self.units and self.units.measured.any():
+            columns = self.near.points[:, np.flatnonzero(self.units.measured)]
+        opinions = panel(self.near, targets, self.groups, fold, columns)
+        if self.units and self.units.wording:
+            similar = self.similarity
+            scores = similar.scores(similar.ridge, targets.matrix[similar.rows].toarray())
+            opinions.append(Opinion("wording", scores.__getitem__))
+        return opinions
 
     def of_rows(self, rows: np.ndarray) -> "Evidence":
         """The evidence of some rows, in which no other's label plays a part."""

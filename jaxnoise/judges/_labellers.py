@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse
 
 from jaxnoise.data._internal import Votes
+from jaxnoise.estimates._internal import positions_of
 from jaxnoise.judges._blend import Blend
 from jaxnoise.judges._findings import Annotators
 from jaxnoise.judges._posterior import BELIEF_SHARE, Chances, Reading
@@ -40,9 +41,9 @@ def labellers_of(votes: Votes, truth: scipy.sparse.csr_array, checked: np.ndarra
     backing = _tally(votes, np.ones(len(label), bool), truth.shape)[example, best]
     outvoted = (label != best) & (backing > 1) & (truth[example, best] > _SURE)
     right, answer = truth[example, label], checked[example]
-    names, counts = np.unique(votes.annotator, return_counts=True)
+    names, voter, counts = np.unique(votes.annotator, return_inverse=True, return_counts=True)
     table = []
-    for own in np.split(np.argsort(votes.annotator, kind="stable"), counts.cumsum()[:-1]):
+    for own in positions_of(voter):
         # The others may share a mistake, so only half of such votes are taken as proved wrong.
         floor = wilson(float(outvoted[own].mean()), len(own))[0] / 2
         asked = own[answer[own] >= 0]

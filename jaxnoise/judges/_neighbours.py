@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxnoise.estimates._internal import chunks
+from jaxnoise.estimates._internal import chunks, positions_of
 from jaxnoise.judges._arithmetic import compute, for_each, on_accelerator, placed
 
 # Comparing every pair is faster than building an index up to about this many rows.
@@ -134,7 +134,7 @@ class _Cells:
         home = np.concatenate(homes)[:, 0]
         # Asked for in this order, rows mostly read the same clusters.
         self.order = np.argsort(home, kind="stable")
-        self._members = [rows[members] for members in _by_value(home, cells)]
+        self._members = [rows[members] for members in positions_of(home, cells)]
         self._half_squares = np.einsum("nd,nd->n", points, points) / 2
 
     def candidates(self, queries: np.ndarray, k: int) -> np.ndarray:
@@ -142,7 +142,7 @@ class _Cells:
         read = self._centres.candidates(queries, min(_CELLS_READ, cells))
         _faiss().omp_set_num_threads(1)  # For this thread, which has one core.
         best = _faiss().ResultHeap(len(queries), k)
-        for members, entries in zip(self._members, _by_value(read.ravel(), cells), strict=True):
+        for members, entries in zip(self._members, positions_of(read.ravel(), cells), strict=True):
             if len(members) and len(readers := entries // read.shape[1]):
                 farness = self._half_squares[members] - queries[readers] @ self.points[members].T
                 best.add_result_subset(readers, farness, members)
@@ -150,12 +150,6 @@ class _Cells:
         if (short := (best.I < 0).any(1)).any():
             best.I[short] = _AllPairs(self.points, self.rows).candidates(queries[short], k)
         return best.I
-
-
-def _by_value(values: np.ndarray, count: int) -> list[np.ndarray]:
-    """For each number below ``count``, the positions at which it stands."""
-    ends = np.bincount(values, minlength=count).cumsum()
-    return np.split(np.argsort(values, kind="stable"), ends[:-1])
 
 
 def _faiss() -> ModuleType:

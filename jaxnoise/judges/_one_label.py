@@ -75,8 +75,9 @@ class OneLabel:
             )
 
         blend = blend_of(self.labels)
-        read = unchecked(blend, given, classes, context.copy_of)
-        if train.votes is not None:
+        if train.votes is None:
+            read = unchecked(blend, given, classes, context.copy_of)
+        else:
             # The judges learn more from a first consensus than from the majority.
             first = voted(train.votes, blend, known)(np.arange(len(given))).truth.argmax(0)
             blend = blend_of(np.where(known >= 0, known, first))
@@ -121,7 +122,7 @@ class OneLabel:
     def findings(self, verdict: Verdict, no_class: np.ndarray | float = 0.0) -> Findings:
         train, labels = self.train, self.labels
         values = np.asarray(train.classes)
-        known = np.zeros(len(labels), bool) if train.trusted is None else train.trusted.known
+        known = self.known >= 0
         score = np.where(known, 0, np.maximum(verdict.score, no_class))
         likely, review = (score > least for least in verdict.tiers or (1, 1))
         if verdict.tiers:

@@ -4,7 +4,14 @@ import functools
 
 import numpy as np
 
-from jaxnoise.estimates._internal import PENALTY, Beliefs, HeldOutRidge, chunks, sharpened
+from jaxnoise.estimates._internal import (
+    GAUSSIAN_PENALTY,
+    PENALTY,
+    Beliefs,
+    HeldOutRidge,
+    chunks,
+    sharpened,
+)
 
 MOST_ROWS = 4000
 
@@ -32,8 +39,7 @@ class Similarity:
         sample = points[self.rows]
         self._centre = sample.mean(0)
         self._unit = np.sqrt(sample.var(0).sum()) or np.float32(1)
-        # A Gaussian kernel is less alike between rows, which already acts as a penalty.
-        self.penalty = PENALTY if linear else PENALTY / 4
+        self.penalty = PENALTY if linear else GAUSSIAN_PENALTY
 
     def between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         left = (self._points[rows] - self._centre) / self._unit

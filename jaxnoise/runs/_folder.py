@@ -57,14 +57,14 @@ class _Folder:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file; give a folder for the {self.kind}")
         names = sorted(path.name for path in self.path.glob("*") if not path.name.startswith("."))
-        if names and not any(self._is_ours(name) for name in names):
+        if names and not self._is_ours(names):
             raise InputError(
                 f"{self.path} holds other files ({names[0]}) and is not a jaxnoise {self.kind}; "
                 f"give a new or empty folder"
             )
 
-    def _is_ours(self, name: str) -> bool:
-        return name == self.marker
+    def _is_ours(self, names: list[str]) -> bool:
+        return self.marker in names
 
     def _read_marker(self) -> dict[str, Any]:
         path = self.path / self.marker
@@ -89,12 +89,13 @@ class _Folder:
 class RunFolder(_Folder):
     kind, marker = "run", "config.json"
 
-    def _is_ours(self, name: str) -> bool:
+    def _is_ours(self, names: list[str]) -> bool:
         """An audit that trained nothing left its findings, and a run may join them."""
-        if name != self.marker and any((self.path / part).exists() for part in _RUN_FILES):
+        if self.marker in names:
+            return True
+        if any(part in names for part in _RUN_FILES):
             return False  # With no config, those are somebody else's.
-        is_summary = name == "audit.json" and has_form(self.path / name, AUDIT_SUMMARY)
-        return is_summary or name == self.marker
+        return "audit.json" in names and has_form(self.path / "audit.json", AUDIT_SUMMARY)
 
     @property
     def checkpoints(self) -> Checkpoints:

@@ -151,12 +151,10 @@ class Run:
         networks = placement.replicate(self._state.final_weights)
         read = read_like(inputs, self.schema)
         # Encoded texts are wide, so a long table goes a part at a time.
-        step = len(read) if read.table is None else _ROWS_AT_ONCE
-        parts = (
-            [read.take(slice(at, at + step)) for at in range(0, len(read), step)]
-            if step < len(read)
-            else [read]
-        )
+        parts = [read]
+        if read.table is not None and len(read) > _ROWS_AT_ONCE:
+            starts = range(0, len(read), _ROWS_AT_ONCE)
+            parts = [read.take(slice(at, at + _ROWS_AT_ONCE)) for at in starts]
         each = (
             logits_of(model, networks, transform, placement, self._encoded(part).inputs)
             for part in parts

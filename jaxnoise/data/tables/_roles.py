@@ -108,12 +108,16 @@ def with_votes(examples: Examples, labellers: Sequence[str]) -> Examples:
     if any(cells.dtype == object for cells in columns):
         columns = [np.array(texts(cells), object) for cells in columns]
     # Read together, so that a class has one type whoever names it.
-    cast = column_labels(np.stack(columns, 1).ravel())
-    voted = np.flatnonzero(~is_missing(cast))
-    example, labeller = np.divmod(voted, len(found))
-    votes = Votes(example, np.array(list(found))[labeller], cast[voted])
+    votes = votes_of(column_labels(np.stack(columns, 1).ravel()), list(found))
     labels = majority(votes, len(table))
     return dataclasses.replace(examples, labels=labels, votes=votes if len(found) > 1 else None)
+
+
+def votes_of(cells: np.ndarray, labellers: Sequence[str]) -> Votes:
+    """From a table with a column for each labeller, read row by row. An empty cell abstains."""
+    voted = np.flatnonzero(~is_missing(cells))
+    example, labeller = np.divmod(voted, len(labellers))
+    return Votes(example, np.array(labellers)[labeller], cells[voted])
 
 
 def majority(votes: Votes, examples: int) -> np.ndarray:
