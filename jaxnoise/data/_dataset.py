@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxnoise._errors import InputError
+from jaxnoise.data._fingerprints import Content, content_of, fingerprints
 from jaxnoise.data._schema import Label, Schema
 from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.tables._table import Table, texts
@@ -51,6 +52,7 @@ class Decision(NamedTuple):
     label: str
     decision: str  # "fix", "keep" or "remove"; empty if the label changed without a review.
     spot_check: bool  # Whether the example was drawn at random.
+    fingerprint: str = ""  # As ``Dataset.fingerprints`` gave it, if the file says.
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -121,6 +123,14 @@ class Dataset:
             digest.update(np.ascontiguousarray(self.labels, np.int32).data)
         return digest.hexdigest()[:16]
 
+    def fingerprints(self) -> np.ndarray:
+        """A short text for each example, by which a decision finds it wherever it has moved.
+
+        It is made from the example's cells, array or image file, and never from its label, id or
+        row number. Every image file is read, so ``take`` the examples that you need first.
+        """
+        return fingerprints(content(self))
+
     def picture(self, row: int, size: int) -> "Image.Image":
         """The image at a position, with ``size`` pixels on its longer side."""
         from PIL import Image, ImageOps
@@ -154,6 +164,13 @@ def taken(examples: Any, index: np.ndarray) -> Any:
     votes, count = parts.pop("votes", None), len(examples.ids)
     parts = {name: part.take(index, axis=0) for name, part in parts.items()}
     return dataclasses.replace(examples, **parts, votes=votes and votes.take(index, count))
+
+
+def content(dataset: Dataset) -> Content:
+    """What the examples' fingerprints are made from."""
+    inputs = dataset.inputs if dataset._files is None else dataset._files
+    table = dataset.table if dataset._shown is None else dataset._shown
+    return content_of(inputs, table, dataset.schema, dataset.labels_from)
 
 
 def source_digest(dataset: Dataset) -> str:

@@ -68,9 +68,7 @@ def read_label_file(source: Any) -> LabelFile:
             f"{path} has the columns {listed(list(table.columns))}; a file of labels needs "
             "'id' and 'label' in its header"
         )
-    written = (
-        cells.get(name, [""] * len(table)) for name in ("id", "label", "decision", "spot_check")
-    )
+    written = (cells.get(name, [""] * len(table)) for name in Decision._fields)
     headers = set(repeated_headers(table.columns) if table.separator else ())
     rows = [
         _row(str(path), *row)
@@ -82,14 +80,16 @@ def read_label_file(source: Any) -> LabelFile:
     return LabelFile(str(path), rows, frozenset(cells), next(iter(bases), None))
 
 
-def _row(origin: str, id_: str, label: str, decision: str, spot_check: str) -> Decision:
+def _row(
+    origin: str, id_: str, label: str, decision: str, spot_check: str, fingerprint: str
+) -> Decision:
     if fold(decision) not in (*_DECISIONS, ""):
         raise InputError(
             f"{origin}: id {id_} has the decision {decision!r}; write fix, keep or remove"
         )
     if fold(spot_check) not in _YES | _NO:
         raise InputError(f"{origin}: id {id_} has spot_check {spot_check!r}; write true or false")
-    return Decision(id_, label, fold(decision), fold(spot_check) in _YES)
+    return Decision(id_, label, fold(decision), fold(spot_check) in _YES, fold(fingerprint))
 
 
 def without_rows_of(file: LabelFile, trusted: LabelFile) -> LabelFile:
@@ -163,7 +163,9 @@ def _apply(
         if first.label != label or (first.decision == "remove") != (decision == "remove"):
             raise InputError(f"{file.origin} gives id {row.id} two different labels; keep one")
         spot_check = row.spot_check or first.spot_check
-        decided[at] = Decision(str(train.ids[at]), label, decision or first.decision, spot_check)
+        decided[at] = Decision(
+            str(train.ids[at]), label, decision or first.decision, spot_check, row.fingerprint
+        )
     if blank:
         warn(f"{file.origin} has no label for id {listed(blank)}; the old ones stay")
     if classes and (added := sorted(map(repr, set(labels.tolist()) - classes - {None}))):

@@ -25,7 +25,7 @@ def test_labels_apply_a_review_and_remember_it(write, source):
 
     assert train.ids.tolist() == train.inputs.ravel().tolist() == [0, 1, 3, 4]
     assert (own_labels(train), train.trusted) == (list("baab"), None)
-    assert train.take([0]).decisions == (
+    assert tuple(row[:4] for row in train.take([0]).decisions) == (
         ("0", "b", "fix", True), ("1", "a", "keep", False), ("2", "b", "remove", False),
         ("3", "a", "", False),
     )  # fmt: skip
