@@ -119,6 +119,11 @@ training_options = _combined(
         help="The table's column of labels. Repeat it for each labeller.  [default: label]",
     ),
     click.option(
+        "--label-separator",
+        metavar="SIGN",
+        help="The sign between several labels in one cell, as in billing#refund.",
+    ),
+    click.option(
         "--trusted", metavar="FILE", help="A table of id and label that is known to be right."
     ),
     click.option(

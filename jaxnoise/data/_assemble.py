@@ -13,6 +13,7 @@ from jaxnoise.data._source import Examples
 from jaxnoise.data.images import _photos
 from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.labels._classes import positions
+from jaxnoise.data.labels._sets import matrix_of, values_of
 from jaxnoise.data.tables._table import Table
 from jaxnoise.data.tables._unnamed import as_array, as_table
 
@@ -85,7 +86,8 @@ def with_labels(dataset: Dataset, examples: Examples) -> Dataset:
     schema, votes, trusted, table = dataset.schema, examples.votes, examples.trusted, examples.table
 
     def numbered(labels: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        return positions(labels, schema.classes, examples.origin, examples.ids[rows])
+        number = matrix_of if schema.kind == "set" else positions
+        return number(labels, schema.classes, examples.origin, examples.ids[rows])
 
     labels_from = [examples.labels_from] if examples.labels_from else schema.label_columns
     not_shown = ("id", *labels_from, schema.annotator_column)
@@ -98,6 +100,7 @@ def with_labels(dataset: Dataset, examples: Examples) -> Dataset:
         trusted=trusted and trusted._replace(given=numbered(trusted.given)),
         decisions=examples.decisions,
         labels_from=examples.labels_from,
+        words=examples.words,
         _shown=None if table is None else table.without(*not_shown),
     )
 
@@ -105,17 +108,22 @@ def with_labels(dataset: Dataset, examples: Examples) -> Dataset:
 def as_examples(dataset: Dataset) -> Examples:
     """The inverse of ``assemble``, for a Dataset that is given as the source."""
     classes, votes, trusted = np.array(dataset.classes, object), dataset.votes, dataset.trusted
+
+    def values(labels: np.ndarray) -> np.ndarray:
+        return classes[labels] if labels.ndim == 1 else values_of(labels, dataset.classes)
+
     return Examples(
         "the Dataset",
         dataset.inputs if dataset.table is None else dataset.table,
-        None if dataset.labels is None else classes[dataset.labels],
+        None if dataset.labels is None else values(dataset.labels),
         dataset.ids,
-        None if dataset.true_labels is None else classes[dataset.true_labels],
+        None if dataset.true_labels is None else values(dataset.true_labels),
         dataset._shown or dataset.table,
         groups=dataset.groups,
-        votes=votes and votes._replace(label=classes[votes.label]),
-        trusted=trusted and trusted._replace(given=classes[trusted.given]),
+        votes=votes and votes._replace(label=values(votes.label)),
+        trusted=trusted and trusted._replace(given=values(trusted.given)),
         decisions=dataset.decisions,
         labels_from=dataset.labels_from,
         parts=dataset.schema.parts,
+        words=dataset.words,
     )

@@ -13,6 +13,7 @@ from jaxnoise.data._fingerprints import Content, content_of, fingerprints
 from jaxnoise.data._schema import Label, Schema
 from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.tables._table import Table, texts
+from jaxnoise.data.words._words import Words
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -61,7 +62,8 @@ class Dataset:
 
     Attributes:
         inputs: An array ``[N, ...]``, or ``ImageFiles`` if the images are streamed.
-        labels: int32 positions in ``classes``, ``[N]``, or None if there are no labels.
+        labels: int32 positions in ``classes``, ``[N]``, or None if there are no labels. If
+            an example may have several, a uint8 matrix ``[N, K]`` of 0 and 1.
         schema: The class map and how the inputs were read.
         ids: What the user knows each example by: row number, ``id`` cell or relative path.
         true_labels: The clean labels, if ``labels`` are a noisy version of them.
@@ -72,6 +74,7 @@ class Dataset:
         trusted: Which of the labels are known to be right, if any are.
         decisions: What the files of labels decided, also about the examples that they removed.
         labels_from: The column or key that was given as ``labels``, if one was.
+        words: If each example is a word, its sentence and its place there.
     """
 
     inputs: np.ndarray | ImageFiles
@@ -86,6 +89,7 @@ class Dataset:
     trusted: Trusted | None = None
     decisions: tuple[Decision, ...] = ()
     labels_from: str | None = None
+    words: Words | None = None
     _files: ImageFiles | None = None  # The image files that ``inputs`` came from.
     _shown: Table | None = None  # Every column but the id and the labels.
 
@@ -96,6 +100,19 @@ class Dataset:
     @property
     def num_classes(self) -> int:
         return len(self.schema.classes)
+
+    @property
+    def strata(self) -> np.ndarray:
+        """A number for each example, equal for those that are labelled alike.
+
+        Of several labels it is the rarest, and one past the last class if there is none.
+        """
+        labels = np.asarray(self.labels)
+        if labels.ndim == 1:
+            return labels
+        by_rarity = np.argsort(labels.sum(0), kind="stable")
+        rarest = by_rarity[labels[:, by_rarity].argmax(1)]
+        return np.where(labels.any(1), rarest, self.num_classes).astype(np.int32)
 
     @property
     def is_images(self) -> bool:
@@ -177,6 +194,8 @@ def source_digest(dataset: Dataset) -> str:
     """Identifies the inputs as they were read, without the labels. Call it before any encoder."""
     digest = hashlib.sha256()
     parts = {"": dataset.inputs} if dataset.table is None else dataset.table.columns
+    if dataset.words is not None:
+        parts = parts | {"#": dataset.words.position}
     for name, part in parts.items():
         is_text = part.dtype == object
         described = [name, part.shape, str(part.dtype), part.tolist() if is_text else None]  # type: ignore[union-attr]

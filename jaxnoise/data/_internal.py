@@ -9,10 +9,14 @@ from jaxnoise.data._source import DataSource, LabelSource, TrustedSource
 from jaxnoise.data._trees import unpack
 from jaxnoise.data.images._photos import original_path, whole_picture
 from jaxnoise.data.labels._classes import spelling
+from jaxnoise.data.labels._label_set import LabelSet
 from jaxnoise.data.labels._sampling import balanced_ids
+from jaxnoise.data.labels._sets import refuse_joined, values_of
 from jaxnoise.data.tables._csv import guard, write_csv
 from jaxnoise.data.tables._numbers import MISSING, Numbers, is_number, is_numeric, strays
 from jaxnoise.data.tables._roles import numbered
 from jaxnoise.data.tables._table import Table, fold, texts, user_path
 from jaxnoise.data.tables._unnamed import not_a_table
 from jaxnoise.data.transforms._transform import warn_of_unused_augmentations
+from jaxnoise.data.words._tags import may_follow, spans, tags_of
+from jaxnoise.data.words._words import Words

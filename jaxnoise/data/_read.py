@@ -25,8 +25,10 @@ from jaxnoise.data._source import DataSource, Examples, Source
 from jaxnoise.data.images._pixels import LATEST_EDITION
 from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.labels._classes import find_classes, is_missing
+from jaxnoise.data.labels._sets import find_names
 from jaxnoise.data.tables._roles import with_votes
 from jaxnoise.data.tables._table import texts
+from jaxnoise.data.words._tags import every_tag, scheme_of
 
 MAX_IMAGE_SIZE = 4096
 
@@ -152,7 +154,8 @@ def read_like(source: DataSource, schema: Schema, *, labelled: bool = False) -> 
         rows, parts = _trees.pack(source, "the inputs")
         examples, name = Examples("the inputs", rows, None, np.arange(len(rows)), parts=parts), None
     else:
-        found = read(source, schema.label_columns[0], labelled=labelled, edition=schema.edition)
+        column, words = schema.label_columns[0], schema.kind == "word"
+        found = read(source, column, labelled=labelled, edition=schema.edition, words=words)
         examples, name = by_roles(found.held_out, schema), found.name
     if labelled:
         examples = _labelled(examples, schema)
@@ -208,6 +211,15 @@ def _with_classes(schema: Schema, train: Examples, source: Source, yes_or_no: bo
     ]
     also = {label for labels in earlier if labels is not None for label in labels.tolist()}
     labels = train.labels
+    if schema.kind == "set":
+        classes = find_names([*labels, *also], train.origin)
+        names = _class_names(classes, source.class_names)
+        return dataclasses.replace(schema, classes=classes, class_names=names)
+    if train.words is not None and (
+        scheme := scheme_of(labels.tolist(), train.words, train.origin)
+    ):
+        schema = dataclasses.replace(schema, scheme=scheme)
+        also |= every_tag(set(labels.tolist()), scheme)
     if yes_or_no and (found := set(labels.tolist())) == {1}:
         labels = np.array([0, 1], type(found.pop()))
     classes = find_classes(labels, train.origin, also=also)

@@ -16,10 +16,21 @@ from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.sets._named import names, read_named
 from jaxnoise.data.tables import _table
 from jaxnoise.data.tables._tabular import from_python, from_table
+from jaxnoise.data.words import _conll
+from jaxnoise.data.words._sentences import by_word
 
 
-def read(source: Any, label_column: str, *, labelled: bool, edition: int = 1) -> Source:
-    """Finds the examples in a source. Unless ``labelled``, a folder needs no class folders."""
+def read(
+    source: Any, label_column: str, *, labelled: bool, edition: int = 1, words: bool = False
+) -> Source:
+    """Finds the examples in a source.
+
+    Unless ``labelled``, a folder needs no class folders. With ``words``, tokens need no tags.
+    """
+    return by_word(_read(source, label_column, labelled, edition), label_column, words)
+
+
+def _read(source: Any, label_column: str, labelled: bool, edition: int) -> Source:
     if isinstance(source, Source):
         return source
     if isinstance(source, str) and source in names():
@@ -56,6 +67,8 @@ def _read_path(source: str | os.PathLike[str], label_column: str, labelled: bool
         return found
     if name.endswith(".npy"):
         examples = from_arrays(read_npy(path), None, str(path))
+    elif name.endswith(_conll.SUFFIXES):
+        examples = _conll.read_conll(path)
     elif name.endswith(_table.SUFFIXES):
         examples = from_table(
             _table.read_table(path, label_column), str(path), label_column, path.parent
@@ -66,6 +79,6 @@ def _read_path(source: str | os.PathLike[str], label_column: str, labelled: bool
     else:
         raise InputError(
             f"cannot tell what {path} holds from its name; give an .npz, .npy, .csv, .tsv, "
-            ".xlsx, .parquet or .jsonl file, or a folder of images"
+            ".xlsx, .parquet, .jsonl or .conll file, or a folder of images"
         )
     return Source({"train": examples})

@@ -3,13 +3,22 @@
 import dataclasses
 from collections.abc import Sequence, Sized
 
+import numpy as np
+
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, warn
-from jaxnoise.data._schema import Schema, column_names
+from jaxnoise.data._schema import Kind, Schema, column_names
 from jaxnoise.data._source import Examples, LabelSource, Source, TrustedSource
 from jaxnoise.data.images._image_tables import bookkeeping
-from jaxnoise.data.labels._decisions import apply_trusted, read_label_file, without_rows_of
+from jaxnoise.data.labels._classes import as_labels
+from jaxnoise.data.labels._decisions import (
+    LabelFile,
+    apply_trusted,
+    read_label_file,
+    without_rows_of,
+)
 from jaxnoise.data.labels._relabel import NewLabels, by_example, by_name, find_labels
+from jaxnoise.data.labels._sets import as_kind, holds_sets, with_kind
 from jaxnoise.data.tables._roles import (
     columns_about_votes,
     header,
@@ -33,6 +42,7 @@ class Request:
     group_column: str | None = None
     annotator_column: str | None = None
     trusted: TrustedSource | None = None
+    label_separator: str | None = None
 
     @property
     def first_label_column(self) -> str:
@@ -53,6 +63,7 @@ def apply_request(
     source: Source, request: Request, schema: Schema | None = None
 ) -> tuple[Source, Schema]:
     """The source with its final training examples, and a schema that has the columns' roles."""
+    is_new = schema is None
     schema = schema or Schema((), (), "float32", label_column=_label_columns(source, request))
     new = find_labels(source, request.labels)
     trusted = None if request.trusted is None else read_label_file(request.trusted)
@@ -68,13 +79,42 @@ def apply_request(
         schema = dataclasses.replace(schema, label_column=train.labels_from)
 
     schema = _with_roles(schema, train, request)
+    if is_new:
+        schema = _with_kind(schema, train, new, request.label_separator)
+    new = dataclasses.replace(new, file=new.file and _as_kind(new.file, schema))
+    if new.values is not None:
+        new = dataclasses.replace(new, values=as_kind(as_labels(new.values, new.origin), schema))
     train = by_roles(train, schema)
     if request.group_column is not None:
         train = with_groups(train, header(train, request.group_column, "group column"))
     train = by_example(train, new)
     if trusted:
-        train = apply_trusted(train, trusted)
+        train = apply_trusted(train, _as_kind(trusted, schema))
     return dataclasses.replace(source, splits={**source.splits, "train": train}), schema
+
+
+def _with_kind(schema: Schema, train: Examples, new: NewLabels, separator: str | None) -> Schema:
+    if separator is not None and not (isinstance(separator, str) and separator):
+        raise InputError(f"label_separator is {separator!r}; give the sign between labels, as '#'")
+    labels = train.labels if new.values is None else as_labels(new.values, new.origin)
+    if labels is None and new.file:
+        labels = np.array([row.label or None for row in new.file.rows], object)
+    kind: Kind = "word" if train.words else "set" if holds_sets(labels, separator) else "class"
+    if kind == "word" and separator is not None:
+        raise InputError(f"{train.origin} has one tag for each word; leave --label-separator out")
+    return dataclasses.replace(schema, kind=kind, label_separator=separator)
+
+
+def _as_kind(file: LabelFile, schema: Schema) -> LabelFile:
+    """With each set as JSON, however it was written."""
+    if schema.kind != "set":
+        return file
+    sets = as_kind(np.array([row.label for row in file.rows], object), schema)
+    rows = [
+        row._replace(label=row.label and str(found))
+        for row, found in zip(file.rows, sets, strict=True)
+    ]
+    return dataclasses.replace(file, rows=rows)
 
 
 def _label_columns(source: Source, request: Request) -> tuple[str, ...]:
@@ -93,7 +133,7 @@ def _check_header(train: Examples, new: NewLabels, label_column: str) -> None:
     """A row is surely the header if it names the ids or labels, or leaves one label a row."""
     table = train.table
     count = len(new.values) if isinstance(new.values, Sized) else None
-    if table is None or table.find("id") or count == len(table):
+    if table is None or train.words or table.find("id") or count == len(table):
         return
     label = table.find(new.name or label_column)
     if label is None or label in texts(table.columns[label]):
@@ -138,4 +178,5 @@ def by_roles(examples: Examples, schema: Schema) -> Examples:
     """One row for each example, without the columns that are not features."""
     names = (*schema.label_columns, *schema.ignored_columns)
     features = without_columns(examples, names, names[0])
-    return with_votes(one_row_each(features, schema.annotator_column), schema.label_columns)
+    voted = with_votes(one_row_each(features, schema.annotator_column), schema.label_columns)
+    return with_kind(voted, schema)

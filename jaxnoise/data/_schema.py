@@ -2,13 +2,23 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from jaxnoise.migrations._internal import migrate_schema
 
 Label = str | int | float | bool
+Kind = Literal["class", "set", "word"]
+Scheme = Literal["IOB1", "IOB2", "BIOES", "BILOU"]  # BILOU is BIOES with other letters.
 
-_STORED_IF_SET = ("parts", "kept_columns", "grouped_by", "edition")
+_STORED_IF_SET = (
+    "parts",
+    "kept_columns",
+    "grouped_by",
+    "edition",
+    "kind",
+    "scheme",
+    "label_separator",
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +47,10 @@ class Schema:
         edition: Of the rules by which image files are read. Older runs keep the first, in
             which every transparent ground is white, a TIFF is its first page, a stream keeps its
             unreadable files, and ``cat/test`` is trained on.
+        kind: Whether an example has one ``"class"``, has a ``"set"`` of them, or is a ``"word"``
+            with a tag.
+        scheme: How the tags mark spans of words, if they do.
+        label_separator: The sign between the labels in a cell, or ``"none"``, if the user gave one.
         function: The user's own encoder, if it is at hand. It is never stored.
     """
 
@@ -58,6 +72,9 @@ class Schema:
     kept_columns: tuple[str, ...] = dataclasses.field(default=(), compare=False)
     grouped_by: str | None = dataclasses.field(default=None, compare=False)
     edition: int = 1
+    kind: Kind = "class"
+    scheme: Scheme | None = None
+    label_separator: str | None = None
 
     def __post_init__(self) -> None:
         names = self.label_columns

@@ -12,6 +12,7 @@ from jaxnoise.data._dataset import Dataset, Decision, Trusted, Votes, taken
 from jaxnoise.data._schema import Label
 from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.tables._table import Table
+from jaxnoise.data.words._words import Words
 
 
 class Frame(Protocol):
@@ -42,6 +43,7 @@ class Examples:
         groups, votes, trusted: As in ``Dataset``, with the user's own values for labels.
         decisions, labels_from: As in ``Dataset``.
         parts: As in ``Schema``.
+        words: As in ``Dataset``.
     """
 
     origin: str
@@ -57,6 +59,7 @@ class Examples:
     decisions: tuple[Decision, ...] = ()
     labels_from: str | None = None
     parts: str | None = None
+    words: Words | None = None
 
     def take(self, rows: np.ndarray) -> "Examples":
         return taken(self, rows)

@@ -93,7 +93,7 @@ class _Labels:
     trial: Trial
 
     def __post_init__(self) -> None:
-        self.all = np.asarray(self.train.labels)
+        self.all = self.train.strata
         changed = {row.id for row in self.train.decisions if row.decision in ("fix", "")}
         self.mended = np.array([str(id_) in changed for id_ in self.train.ids.tolist()])
         self.as_given = ~self.mended[self.trial.rows]

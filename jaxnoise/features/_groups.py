@@ -23,7 +23,7 @@ def grouped(train: Dataset) -> Dataset:
         for cells in _columns(train)
         if cells.name not in train.schema.kept_columns
         and names_individuals(cells)
-        and _can_be_folds(groups := _groups(cells), train.labels)
+        and _can_be_folds(groups := _groups(cells), train.strata)
     }
     if not found:
         return train

@@ -26,7 +26,7 @@ def is_a_labeller(cells: Cells, train: Dataset) -> bool:
         labellers = {re.sub(r"[\W\d_]+", "", name.lower()) for name in train.schema.label_columns}
         if not any(map(_WHO.fullmatch, header)) and "".join(header) not in labellers:
             return False
-    if cells.raw.ndim > 1 or train.labels is None:
+    if cells.raw.ndim > 1 or train.labels is None or train.labels.ndim > 1:
         return False
     # Most columns fail on their first cells, which spares reading the rest.
     start = Cells(cells.name, cells.raw[:100], cells.ids, cells.job)

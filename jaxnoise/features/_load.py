@@ -23,13 +23,15 @@ def load(
     group_column: str | None = None,
     annotator_column: str | None = None,
     trusted: TrustedSource | None = None,
+    label_separator: str | None = None,
 ) -> Splits:
     """Reads a labelled data set.
 
     Args:
         source: A name from ``names()``, ``"tfds:NAME"``, the path of an ``.npz``, a table or an
-            image folder, a DataFrame, a pair ``(inputs, labels)``, or a ``Dataset``. The inputs
-            of a pair may be a list of strings.
+            image folder, a ``.conll`` file, a DataFrame, a pair ``(inputs, labels)``, or a
+            ``Dataset``. The inputs of a pair may be a list of strings, and its labels lists or a
+            matrix of 0 and 1. Lists of words with lists of tags give an example for each word.
         test: A test set in any of these forms, in place of the source's own.
         labels: Other training labels: a key of the ``.npz``, a column of the table, an array, an
             ``.npy``, or a CSV with the columns ``id`` and ``label`` for some or all rows. Rows
@@ -52,6 +54,9 @@ def load(
         trusted: Labels that are known to be right, which replace the given ones: a CSV as for
             ``labels``, or a mapping of id to label. They count as a random sample, unless the
             CSV has a column ``spot_check`` that says which of them are.
+        label_separator: The sign between several labels in one cell, as in ``billing#refund``. An
+            empty cell then means that none applies. Lists of labels need no separator, and
+            ``"none"`` takes every cell as one class, however it looks.
 
     Returns:
         The splits, all with the training set's schema.
@@ -77,6 +82,7 @@ def load(
         group_column=group_column,
         annotator_column=annotator_column,
         trusted=trusted,
+        label_separator=label_separator,
     )
     train = encode_plainly(read.train)
     if train is not read.train and train.table is not None and 0 in train.inputs.shape:

@@ -55,7 +55,7 @@ def encode_table(train: Dataset, asked: str | None, job: Job) -> tuple[list[Rule
     rules, inputs = _joined(rules, inputs, _further_readings(rules, named, inputs, trial), named)
     # Last, so that the search for neighbours can leave it out.
     texts = [named[rule.name] for rule in rules if isinstance(rule, Text)]
-    wording = fit_wording(list(filter(has_phrases, texts)), inputs, train.labels)
+    wording = fit_wording(list(filter(has_phrases, texts)), inputs, train.strata)
     return _joined(rules, inputs, wording, named)
 
 

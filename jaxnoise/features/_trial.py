@@ -24,7 +24,7 @@ class Trial:
         )
         self.rows = np.array(list(dict(zip(cells, drawn, strict=True)).values()))[:size]
         self.groups = self.rows if train.groups is None else train.groups[self.rows]
-        present, self.labels = np.unique(train.labels[self.rows], return_inverse=True)
+        present, self.labels = np.unique(train.strata[self.rows], return_inverse=True)
         self.targets = one_hot(self.labels, len(present)).toarray()
         self.luck = max(0.01, 5 / len(self.rows))  # A gain in skill that chance seldom gives.
 

@@ -13,7 +13,7 @@ _FEWEST_LEARNT = 32  # Fewer inputs in one unit are more likely measurements tha
 def units_of(train: Dataset) -> Units:
     inputs = np.asarray(train.inputs).reshape(len(train), -1)
     if len(train.inputs.shape) != 2 or (parts := blocks(train))[0].kind == "array":
-        return array_units(inputs, np.asarray(train.labels))
+        return array_units(inputs, train.strata)
     measured = np.zeros(inputs.shape[1], bool)
     for part in parts:
         measured[part.span] = part.kind not in _LEARNT
@@ -31,7 +31,7 @@ def are_measurements(train: Dataset, units: Units) -> bool:
     """Whether the labels follow measurements, more than a text, a picture or their embedding."""
     if train.is_images or is_all_learnt(train):
         return False
-    inputs, labels = np.asarray(train.inputs).reshape(len(train), -1), np.asarray(train.labels)
+    inputs, labels = np.asarray(train.inputs).reshape(len(train), -1), train.strata
     if units.measured.all() or inputs.shape[1] < _FEWEST_LEARNT:
         return True
     if not units.measured.any():

@@ -47,6 +47,7 @@ def fit(
     annotator_column: str | None = None,
     trusted: TrustedSource | None = None,
     labels_are: str | None = None,
+    label_separator: str | None = None,
 ) -> Run:
     """Train a classifier on labels that may be wrong.
 
@@ -92,6 +93,7 @@ def fit(
         group_column: As for ``data.load``.
         annotator_column: As for ``data.load``.
         trusted: As for ``data.load``.
+        label_separator: As for ``data.load``.
         labels_are: As for ``audit.judge``. By default, texts and pictures have judgements.
 
     Returns:

@@ -66,6 +66,7 @@ def train(
     annotator_column: str | None = None,
     trusted: TrustedSource | None = None,
     labels_are: str | None = None,
+    label_separator: str | None = None,
 ) -> Run:
     """Train as ``jaxnoise train`` does.
 
@@ -95,6 +96,7 @@ def train(
         group_column: As for ``data.load``.
         annotator_column: As for ``data.load``.
         trusted: As for ``data.load``.
+        label_separator: As for ``data.load``.
         labels_are: As for ``fit``.
 
     Returns:

@@ -29,6 +29,7 @@ _DATA_TYPES: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("group_column", "annotator_column"), (str, "a name; put a number in quotes")),
     "encoder": (str | Path | Callable, "an encoder's name, its folder or file, or a function"),
     **dict.fromkeys(("image_size", "limit", "test_limit"), (int | np.integer, "a whole number")),
+    "label_separator": (str, "the sign between labels"),
     "labels_are": (str, "judgements or outcomes"),
     **dict.fromkeys(("ignore_columns", "keep_columns"), (list | str, "a list of names")),
     **dict.fromkeys(("stream", "crop"), (bool, "true or false")),

@@ -21,6 +21,7 @@ DATA_OPTIONS = (
     "group_column",
     "annotator_column",
     "labels_are",
+    "label_separator",
 )
 
 

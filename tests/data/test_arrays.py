@@ -79,7 +79,7 @@ def test_jax_arrays_are_read():
         ((X * 1e40, Y), {}, "infinite"),
         ((X, Y[:5]), {}, "6 inputs but 5 labels"),
         ((X, [4] * 6), {}, "only one class, 4"),
-        ((X, np.eye(6)), {}, "argmax"),
+        ((X, np.ones((6, 2, 2))), {}, "one label per example"),
         ((X, ["Cat", "cat ", "dog"] * 2), {}, "'Cat' and 'cat '"),
         ((X, Y), {"test": (X[:2], [0, 9])}, r"label 9 \(id 1\)"),
         ((X, Y), {"test": (X[:, :1], Y)}, r"\[N, 2\]"),

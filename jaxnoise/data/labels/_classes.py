@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from jaxnoise._errors import InputError
 from jaxnoise._messages import counted, listed, warn
 from jaxnoise._shapes import require_shape
 from jaxnoise.data._schema import Label
+from jaxnoise.data.labels._label_set import LabelSet, in_order, rows_of_matrix
 from jaxnoise.data.tables._numbers import ERROR_VALUES, MISSING, is_number
 from jaxnoise.data.tables._table import fold
 
@@ -26,17 +28,20 @@ _JOINERS = re.compile(r"(?<=[^\W\d_])[ _-]+(?=[^\W\d_])")
 
 def as_labels(values: object, origin: str) -> np.ndarray:
     """A vector of integers, or of Python values with None where a label is missing."""
+    names = getattr(values, "columns", None)
     if hasattr(values, "isna"):  # pandas has missing values of its own.
         values = values.to_numpy(object, na_value=None)  # type: ignore[attr-defined]
+    values = values.toarray() if hasattr(values, "toarray") else values
     # Made from a list, an array would turn the NaN in ["cat", nan] into text.
     labels = np.asarray(values, object if isinstance(values, list | tuple) else None)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
+    if labels.ndim == 2:
+        labels = np.fromiter(rows_of_matrix(labels, names, origin), object, len(labels))
     require_shape(
         labels,
         (None,),
-        f"{origin}: the labels have shape {labels.shape}; give one label per example "
-        "(for one-hot rows, labels.argmax(1))",
+        f"{origin}: the labels have shape {labels.shape}; give one label per example",
     )
     if labels.dtype.kind in "iu":
         return labels
@@ -58,11 +63,17 @@ def placeholders(labels: set[Label | None]) -> set[Label | None]:
 
 
 def _is_error(text: str) -> bool:
-    # The last is what Label Studio writes where several classes were chosen.
-    return fold(text) in ERROR_VALUES or bool(re.fullmatch(r'Err:5\d\d|#{4,}|\{"choices":.*', text))
+    return fold(text) in ERROR_VALUES or bool(re.fullmatch(r"Err:5\d\d|#{4,}", text))
 
 
-def _plain(value: object) -> Label | None:
+def as_set(items: Any) -> LabelSet:
+    names = (_plain(item.strip() if isinstance(item, str) else item) for item in items)
+    return LabelSet(name for name in names if name is not None)
+
+
+def _plain(value: object) -> Any:
+    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
+        return as_set(value)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, bytes):
@@ -111,13 +122,13 @@ def find_classes(labels: np.ndarray, origin: str, also: Iterable[Label] = ()) ->
     if len(labels) >= 50 and len(distinct) > 0.9 * len(labels):
         raise InputError(
             f"{origin} has {len(distinct):,} different labels in {len(labels):,} examples, like "
-            "ids or measurements; give class labels"
+            "ids or measurements; give class labels, or --label-separator if a cell has several"
         )
     every = distinct.union(also)
     # An accent may be stored with its letter or after it, which nobody can see.
     split = {label for label in every if _composed(str(label)) != str(label)}
     every -= {label for label in split if _composed(str(label)) in every}
-    classes = sorted(every, key=lambda label: (isinstance(label, str), label))
+    classes = in_order(every)
     seen: dict[str, Label] = {}
     for label in classes:
         other = seen.setdefault(spelling(label), label)

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from jaxnoise._messages import counted, listed, warn
 from jaxnoise.data._dataset import Decision, Trusted
 from jaxnoise.data._source import Examples
 from jaxnoise.data.labels._classes import as_labels, from_text, is_missing, placeholders, spelling
+from jaxnoise.data.labels._label_set import LabelSet, items_in
 from jaxnoise.data.labels._matching import match
 from jaxnoise.data.tables._csv import unguard
 from jaxnoise.data.tables._summaries import repeated_headers
@@ -168,7 +169,7 @@ def _apply(
         )
     if blank:
         warn(f"{file.origin} has no label for id {listed(blank)}; the old ones stay")
-    if classes and (added := sorted(map(repr, set(labels.tolist()) - classes - {None}))):
+    if classes and (added := sorted(map(repr, _names(set(labels.tolist())) - _names(classes)))):
         warn(f"{file.origin} adds classes that the data did not have: {listed(added)}")
     news = [row for at, row in decided.items() if row.decision or labels[at] != old[at]]
     decisions = tuple({row.id: row for row in (*train.decisions, *news)}.values())
@@ -197,6 +198,8 @@ def _positions(
 def _classes(file: LabelFile, classes: set[Any]) -> dict[str, Any]:
     """The class that each of the file's labels means, which may be a new one."""
     cells = [row.label for row in file.rows if row.label and row.decision != "remove"]
+    if cells and all(isinstance(label, LabelSet) for label in classes) and cells[0][0] == "[":
+        return _sets(file, cells, classes)
     found = match(cells, classes, spelling, "label", file.origin)
     blanks = placeholders(classes | set(cells) - found.keys())
     new = [cell for cell in dict.fromkeys(cells) if cell not in found and cell not in blanks]
@@ -204,9 +207,24 @@ def _classes(file: LabelFile, classes: set[Any]) -> dict[str, Any]:
     return found | dict(zip(new, new if are_text else from_text(new).tolist(), strict=True))
 
 
+def _sets(file: LabelFile, cells: list[str], sets: set[LabelSet]) -> dict[str, LabelSet]:
+    items = {cell: list(map(str, items_in(cell) or ())) for cell in cells}
+    rows = [Decision("", name, "", False) for name in set().union(*items.values())]
+    name_of = _classes(dataclasses.replace(file, rows=rows), _names(sets))
+    return {cell: LabelSet(name_of.get(n, n) for n in names) for cell, names in items.items()}
+
+
+def _names(labels: Iterable[Any]) -> set[Any]:
+    """The classes among these labels, whether each is one or a set of them."""
+    return {name for x in labels for name in (x if isinstance(x, LabelSet) else [x])} - {None}
+
+
 def _without_removed(train: Examples) -> Examples:
     removed = {row.id for row in train.decisions if row.decision == "remove"}
     kept = np.flatnonzero([str(id_) not in removed for id_ in train.ids.tolist()])
+    if train.words is not None:  # A word cannot be taken out of its sentence.
+        gone = [int(id_.partition("#")[0]) for id_ in removed]
+        kept = np.flatnonzero(~np.isin(train.words.sentence, gone))
     if not len(kept):
         raise InputError(f"the file of labels removes every example of {train.origin}")
     return train if len(kept) == len(train.ids) else train.take(kept)

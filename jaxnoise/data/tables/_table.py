@@ -28,6 +28,18 @@ class TypedNumber(str):
     __slots__ = ()
 
 
+class ListCell(str):
+    """The text of a cell that was stored as a list. The text of a long one leaves items out."""
+
+    items: list[Any]
+
+    @classmethod
+    def of(cls, cell: Any) -> "ListCell":
+        text = cls(str(cell).strip())
+        text.items = cell.tolist() if isinstance(cell, np.ndarray) else list(cell)
+        return text
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Table:
     """Named columns.
@@ -108,10 +120,12 @@ def _text(cell: object) -> str:
         return "" if np.isnan(cell) else TypedNumber(str(cell).removesuffix(".0"))
     if isinstance(cell, np.datetime64):
         return "" if np.isnat(cell) else str(cell.astype("datetime64[us]").item())
+    if isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim):
+        return ListCell.of(cell)
     return "" if cell is None else str(cell).strip()
 
 
-def _column(cells: Sequence[object] | np.ndarray) -> np.ndarray:
+def as_column(cells: Sequence[object] | np.ndarray) -> np.ndarray:
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iufb" and not np.ma.is_masked(cells):
         return np.asarray(cells)
     if isinstance(cells, np.ndarray) and cells.dtype == "datetime64[ns]":
@@ -142,7 +156,7 @@ def _vectors(values: Sequence[object]) -> np.ndarray | None:
 
 
 def from_strings(values: Sequence[object], origin: str) -> Table:
-    return Table({"text": _column(values)}, origin, from_list=True)
+    return Table({"text": as_column(values)}, origin, from_list=True)
 
 
 def from_frame(frame: Any) -> Table:
@@ -152,20 +166,20 @@ def from_frame(frame: Any) -> Table:
         else cells.to_numpy()
         for _, cells in frame.items()
     ]  # fmt: skip
-    return _named(list(map(str, frame.columns)), list(map(_column, columns)), "the DataFrame")
+    return _named(list(map(str, frame.columns)), list(map(as_column, columns)), "the DataFrame")
 
 
 def from_records(records: Sequence[Mapping[str, object]], origin: str) -> Table:
     headers = list(dict.fromkeys(itertools.chain.from_iterable(records)))
     columns = [[record.get(name) for record in records] for name in headers]
-    return _named(headers, list(map(_column, columns)), origin)
+    return _named(headers, list(map(as_column, columns)), origin)
 
 
 def read_table(path: Path, label_column: str = "label") -> Table:
     name, origin = path.name.lower(), str(path)
     if name.endswith(".parquet"):
         columns = read_parquet(path)
-        return _named(list(columns), list(map(_column, columns.values())), origin)
+        return _named(list(columns), list(map(as_column, columns.values())), origin)
     if name.endswith(_JSON_LINES):
         return from_records(read_json_lines(path), origin)
 

@@ -13,7 +13,7 @@ from jaxnoise.data._source import Examples
 from jaxnoise.data.images._image_tables import with_images
 from jaxnoise.data.labels._classes import as_labels, from_text, placeholders
 from jaxnoise.data.tables._summaries import extra_rows
-from jaxnoise.data.tables._table import Table, fold, from_frame, texts
+from jaxnoise.data.tables._table import Table, as_column, fold, from_frame, texts
 
 
 def column_labels(cells: np.ndarray) -> np.ndarray:
@@ -27,6 +27,12 @@ def from_python(source: Any, label_column: str) -> Examples:
     """From an array, a DataFrame or a list of strings, alone or in a pair with its labels."""
     is_pair = isinstance(source, tuple) and len(source) == 2 and not isinstance(source[0], str)
     inputs, labels = source if is_pair else (source, None)
+    if _are_sentences(inputs):
+        if labels is not None and len(labels) != len(inputs):
+            labels_for(len(inputs), list(map(str, labels)), "the list")  # It says so.
+        columns = {"tokens": inputs} | ({} if labels is None else {label_column: list(labels)})
+        table = Table({name: as_column(cells) for name, cells in columns.items()}, "the list")
+        return from_table(table, table.origin, label_column, Path.cwd(), np.arange(len(table)))
     if not hasattr(inputs, "iloc"):
         return from_arrays(inputs, labels, "the list" if isinstance(inputs, list) else "the array")
     if inputs.ndim == 1:
@@ -41,6 +47,12 @@ def from_python(source: Any, label_column: str) -> Examples:
     if labels is None:
         return examples
     return dataclasses.replace(examples, labels=labels_for(len(rows), labels, examples.origin))
+
+
+def _are_sentences(inputs: Any) -> bool:
+    if not (isinstance(inputs, list) and all(isinstance(row, list | tuple) for row in inputs)):
+        return False
+    return any(inputs) and all(isinstance(word, str) for row in inputs for word in row)
 
 
 def from_table(

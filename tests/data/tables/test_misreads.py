@@ -127,12 +127,6 @@ def test_the_labels_may_be_in_a_column_called_id(write):
     assert (train.ids.tolist(), own_labels(train)) == ([0, 1, 2], list("aba"))
 
 
-def test_several_choices_in_label_studio_are_no_class(write):
-    with pytest.warns(DataWarning, match="no label: id 2 .*choices"):
-        train = data.load(write('x,label\n1,a\n2,b\n3,"{""choices"":[""a"",""b""]}"\n')).train
-    assert train.classes == ("a", "b")
-
-
 def test_subtotals_keep_the_other_rows_ids(write):
     with pytest.warns(DataWarning, match="row 20 .*, row 41 .*, row 42 .*totals"):
         text = "name,x,label\n" + f"{BODY}Subtotal,45,10\n" * 2 + "Total,90,20\n"

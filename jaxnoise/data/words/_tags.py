@@ -1,0 +1,106 @@
+"""The schemes by which tags mark spans of words: IOB1, IOB2 and BIOES."""
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxnoise._errors import InputError
+from jaxnoise.data._schema import Scheme
+from jaxnoise.data.words._words import Words
+
+OUTSIDE = "O"
+
+_TAG = re.compile(r"([BIESLU])(?:-(.+))?")
+_SAME_AS = {"L": "E", "U": "S"}
+
+
+class Span(NamedTuple):
+    start: int
+    stop: int  # One past its last word.
+    type: str
+
+
+def _split(tag: object) -> tuple[str, str]:
+    """Its letter, as BIOES has it, and its type."""
+    found = _TAG.fullmatch(str(tag))
+    return (_SAME_AS.get(found[1], found[1]), found[2] or "") if found else (OUTSIDE, "")
+
+
+def scheme_of(tags: Sequence[object], words: Words, origin: str) -> Scheme | None:
+    """None for tags that mark no spans, such as parts of speech."""
+    distinct = set(map(str, tags))
+    marking = {tag for tag in distinct if tag == OUTSIDE or _TAG.fullmatch(tag)}
+    has_types = any("-" in tag for tag in marking)
+    if has_types and len(distinct) / 2 < len(marking) < len(distinct):
+        stray = min(distinct - marking)
+        raise InputError(
+            f"{origin}: the tag {stray!r} (id {words.ids[list(map(str, tags)).index(stray)]}) is "
+            "not written as the others are; write O, or a letter and a type, as in B-PER"
+        )
+    if marking != distinct or not (has_types or OUTSIDE in marking):
+        return None
+    letters = {tag[0] for tag in distinct}
+    if letters & set("ESLU"):
+        return "BILOU" if letters & set("LU") else "BIOES"
+    kind = {tag: _split(tag)[1] for tag in set(tags)} | {OUTSIDE: None}
+    pairs = zip(itertools.pairwise([OUTSIDE, *tags]), words.follows, strict=True)
+    openers = [
+        str(tag)[0]
+        for (before, tag), joined in pairs
+        if tag != OUTSIDE and not (joined and kind[before] == kind[tag])
+    ]
+    # A few spans that open with the other letter are mistakes, which the audit is to find.
+    return "IOB1" if openers.count("I") > len(openers) / 2 else "IOB2"
+
+
+def spans(tags: Sequence[object]) -> list[Span]:
+    """As the CoNLL scorer reads them, in any scheme, and whether or not they are valid."""
+    found: list[Span] = []
+    is_open = False
+    for at, (letter, kind) in enumerate(map(_split, tags)):
+        if letter in "IE" and is_open and found[-1].type == kind:
+            found[-1] = found[-1]._replace(stop=at + 1)
+        elif letter != OUTSIDE:
+            found.append(Span(at, at + 1, kind))
+        is_open = letter in "BI"
+    return found
+
+
+def tags_of(marked: Iterable[Span], length: int, scheme: Scheme) -> list[str]:
+    """The tags of a sentence with these spans."""
+    tags = [OUTSIDE] * length
+    for start, stop, kind in sorted(marked):
+        letters = ["I"] * (stop - start)
+        before = tags[start - 1] if start else OUTSIDE
+        if scheme != "IOB1" or (before != OUTSIDE and before[2:] == kind):
+            letters[0] = "B"
+        if scheme in ("BIOES", "BILOU"):
+            last, single = ("E", "S") if scheme == "BIOES" else ("L", "U")
+            letters[-1] = last if stop - start > 1 else single
+        tags[start:stop] = [f"{letter}-{kind}" if kind else letter for letter in letters]
+    return tags
+
+
+def every_tag(tags: Iterable[object], scheme: Scheme) -> set[str]:
+    """All that spans of these tags' types can need, so that any of them can be suggested."""
+    kinds = {kind for letter, kind in map(_split, tags) if letter != OUTSIDE}
+    shapes = [[Span(0, 3, kind), Span(3, 4, kind)] for kind in kinds]
+    return {tag for shape in shapes for tag in tags_of(shape, 5, scheme)}
+
+
+def may_follow(tags: Sequence[object], scheme: Scheme | None) -> np.ndarray:
+    """bool ``[K + 1, K + 1]``: whether the column's tag may follow the row's.
+
+    The last row is a sentence's start, and the last column is its end.
+    """
+    letter, kind = np.array([*map(_split, tags), (OUTSIDE, "")]).T
+    inside = np.isin(letter, ["B", "I"])[:, None]
+    same = inside & (kind[:, None] == kind)
+    if scheme is None:
+        return np.ones_like(same)
+    if scheme in ("IOB1", "IOB2"):
+        return same | (letter != ("B" if scheme == "IOB1" else "I"))
+    return np.where(np.isin(letter, ["I", "E"]), same, ~inside)
