@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 
@@ -102,6 +103,7 @@ def with_labels(dataset: Dataset, examples: Examples) -> Dataset:
         labels_from=examples.labels_from,
         words=examples.words,
         _shown=None if table is None else table.without(*not_shown),
+        _unreviewed=examples.unreviewed,
     )
 
 
@@ -126,4 +128,21 @@ def as_examples(dataset: Dataset) -> Examples:
         labels_from=dataset.labels_from,
         parts=dataset.schema.parts,
         words=dataset.words,
+        unreviewed=dataset._unreviewed,
     )
+
+
+def removed_from(dataset: Dataset) -> tuple[Dataset, list[Any]] | None:
+    """The examples that files of labels removed, and apart from them their own labels."""
+    examples = dataset._unreviewed and dataset._unreviewed.removed
+    if not examples or examples.labels is None:
+        return None
+    # A class may have gone with them, and a photo may have been removed for being unreadable.
+    bare = dataclasses.replace(examples, labels=None, true_labels=None, votes=None, trusted=None)
+    schema = as_read(dataset.schema)
+    if isinstance(bare.inputs, ImageFiles) and schema.columns is None:
+        files = _photos.sized(bare.inputs, schema, bare.origin)
+        removed = dataclasses.replace(_dataset(bare, files, schema, dataset.name), _files=files)
+    else:
+        removed = assemble(bare, schema, dataset.name, None)
+    return removed, examples.labels.tolist()

@@ -56,6 +56,13 @@ class Decision(NamedTuple):
     fingerprint: str = ""  # As ``Dataset.fingerprints`` gave it, if the file says.
 
 
+class Unreviewed(NamedTuple):
+    """What files of labels replaced."""
+
+    labels: dict[str, Any]  # The source's own label for each id that they name, or None.
+    removed: Any  # The ``Examples`` that they removed, or None.
+
+
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Inputs and their labels. ``load`` makes one.
@@ -92,6 +99,7 @@ class Dataset:
     words: Words | None = None
     _files: ImageFiles | None = None  # The image files that ``inputs`` came from.
     _shown: Table | None = None  # Every column but the id and the labels.
+    _unreviewed: Unreviewed | None = None
 
     @property
     def classes(self) -> tuple[Label, ...]:

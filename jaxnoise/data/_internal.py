@@ -1,6 +1,6 @@
 """What the other packages use of this one. None of it is promised to users."""
 
-from jaxnoise.data._assemble import as_read
+from jaxnoise.data._assemble import as_read, removed_from
 from jaxnoise.data._cache import cache_dir
 from jaxnoise.data._dataset import Trusted, Votes, source_digest
 from jaxnoise.data._labelled_arrays import labelled_arrays

@@ -131,6 +131,12 @@ def _revised(dataset: Dataset, request: Request) -> Dataset:
     examples = found.splits["train"]
     examples = examples if examples.labels is None else _labelled(examples, asked)
     if len(examples.ids) < len(dataset):
+        if examples.unreviewed and examples.unreviewed.removed:
+            gone = dataset.take(np.setdiff1d(np.arange(len(dataset)), np.asarray(examples.inputs)))
+            removed = as_examples(gone)
+            removed = dataclasses.replace(removed, inputs=gone._files or removed.inputs)
+            unreviewed = examples.unreviewed._replace(removed=removed)
+            examples = dataclasses.replace(examples, unreviewed=unreviewed)
         dataset = dataset.take(np.asarray(examples.inputs))
     table = dataset.table
     if table is None or not any(map(table.find, asked.ignored_columns)):

@@ -19,6 +19,7 @@ from jaxnoise.data.labels._decisions import (
 )
 from jaxnoise.data.labels._relabel import NewLabels, by_example, by_name, find_labels
 from jaxnoise.data.labels._sets import as_kind, holds_sets, with_kind
+from jaxnoise.data.labels._unreviewed import remembering
 from jaxnoise.data.tables._roles import (
     columns_about_votes,
     header,
@@ -87,9 +88,10 @@ def apply_request(
     train = by_roles(train, schema)
     if request.group_column is not None:
         train = with_groups(train, header(train, request.group_column, "group column"))
-    train = by_example(train, new)
+    before, train = train, by_example(train, new)
     if trusted:
         train = apply_trusted(train, _as_kind(trusted, schema))
+    train = remembering(before, train)
     return dataclasses.replace(source, splits={**source.splits, "train": train}), schema
 
 

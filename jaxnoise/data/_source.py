@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxnoise.data._dataset import Dataset, Decision, Trusted, Votes, taken
+from jaxnoise.data._dataset import Dataset, Decision, Trusted, Unreviewed, Votes, taken
 from jaxnoise.data._schema import Label
 from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.tables._table import Table
@@ -44,6 +44,7 @@ class Examples:
         decisions, labels_from: As in ``Dataset``.
         parts: As in ``Schema``.
         words: As in ``Dataset``.
+        unreviewed: What files of labels replaced, if any did.
     """
 
     origin: str
@@ -60,6 +61,7 @@ class Examples:
     labels_from: str | None = None
     parts: str | None = None
     words: Words | None = None
+    unreviewed: Unreviewed | None = None
 
     def take(self, rows: np.ndarray) -> "Examples":
         return taken(self, rows)

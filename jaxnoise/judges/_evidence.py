@@ -187,6 +187,7 @@ class Evidence:
             found,
             cautions=(*found.cautions, *map(as_sentence, _cautions.of_copies(copies, test))),
             outlier=outliers.score,
+            remoteness=outliers.remoteness,
             copy_of=copies.copy_of,
             in_test=np.array(test_ids, object)[copies.in_test],
             neighbours=self.near.index[:, :NEIGHBOURS_KEPT].copy(),

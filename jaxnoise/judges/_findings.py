@@ -70,6 +70,7 @@ class Findings:
         labels_are: What the labels were taken to be: ``"judgements"`` or ``"outcomes"``.
         checked: The size of the random checked sample, which replaces that assumption.
         check_next: After such a sample, the row numbers whose answers would teach most.
+        remoteness: As ``outlier``, but from the nearest class, whatever the example's label.
         counts: How many outliers and copies there are, by the names in ``audit.json``.
     """
 
@@ -98,6 +99,7 @@ class Findings:
     checked: int = 0
     check_next: np.ndarray | None = None
     counts: dict[str, int] = dataclasses.field(default_factory=dict)
+    remoteness: np.ndarray | None = None
 
     @property
     def ranking(self) -> np.ndarray:
