@@ -149,7 +149,7 @@ class Audit:
                 kept = (*notes, *cautions(evidence.train.schema))
                 found = cautioned(evidence.findings(others), self._heard, kept)
                 if self.folder:
-                    write_outputs(found, self.folder)
+                    write_outputs(found, evidence, self.folder)
                 self.show(dataclasses.replace(found, run=run), evidence.read)
             return found
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from jaxnoise import _files
 from jaxnoise.data._internal import write_csv
-from jaxnoise.judges._internal import Findings
+from jaxnoise.judges._internal import Evidence, Findings
+from jaxnoise.runs._internal import Prepared, Receipt, identify
 
 _FORMS = {
     "issues.csv": _files.ISSUES,
@@ -18,11 +19,14 @@ _FORMS = {
 
 
 def check_outputs(folder: Path) -> None:
-    for name, form in _FORMS.items():
-        _files.check_output(folder / name, form)
+    """The tables beside an audit's summary are ours, however they were edited since."""
+    for name in ["audit.json"] if (folder / "audit.json").is_file() else _FORMS:
+        _files.check_output(folder / name, _FORMS[name])
 
 
-def write_outputs(findings: Findings, folder: Path) -> None:
+def write_outputs(findings: Findings, evidence: Evidence, folder: Path) -> None:
+    receipt = Receipt(folder)
+    receipt.put_away_edited_tables()
     findings.to_csv(folder / "issues.csv")
     text = json.dumps(findings.summary(), indent=1, ensure_ascii=False) + "\n"
     _files.write_output(folder / "audit.json", text.encode(errors="backslashreplace"))
@@ -36,3 +40,4 @@ def write_outputs(findings: Findings, folder: Path) -> None:
         )
         people = zip(*(column.tolist() for column in findings.annotators), strict=True)
         write_csv(folder / "annotators.csv", findings.annotators._fields, people)
+    receipt.write(identify(Prepared(evidence.read.train, evidence.train), None))

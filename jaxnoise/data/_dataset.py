@@ -151,8 +151,10 @@ class Dataset:
     def fingerprints(self) -> np.ndarray:
         """A short text for each example, by which a decision finds it wherever it has moved.
 
-        It is made from the example's cells, array or image file, and never from its label, id or
-        row number. Every image file is read, so ``take`` the examples that you need first.
+        It is made from the example's cells, array or image file, or from a word's sentence and
+        its place there, and never from a label, id or row number.
+
+        Every image file is read, so ``take`` the examples that you need first.
         """
         return fingerprints(content(self))
 
@@ -195,7 +197,7 @@ def content(dataset: Dataset) -> Content:
     """What the examples' fingerprints are made from."""
     inputs = dataset.inputs if dataset._files is None else dataset._files
     table = dataset.table if dataset._shown is None else dataset._shown
-    return content_of(inputs, table, dataset.schema, dataset.labels_from)
+    return content_of(inputs, table, dataset.words, dataset.schema, dataset.labels_from)
 
 
 def source_digest(dataset: Dataset) -> str:

@@ -14,8 +14,9 @@ import numpy as np
 from jaxnoise.data._schema import Schema
 from jaxnoise.data.images._stream import ImageFiles, threads
 from jaxnoise.data.tables._table import Table, fold, texts
+from jaxnoise.data.words._words import Words
 
-Content = np.ndarray | Table | ImageFiles
+Content = np.ndarray | Table | ImageFiles | Words
 
 MASK = np.uint64(2**48 - 1)
 _DIGITS = 6
@@ -25,12 +26,16 @@ _DATE = re.compile(
 )
 
 
-def content_of(inputs: Content, table: Table | None, schema: Schema, labels: str | None) -> Content:
+def content_of(
+    inputs: Content, table: Table | None, words: Words | None, schema: Schema, labels: str | None
+) -> Content:
     """What fingerprints are made from. ``labels`` is a further column of labels.
 
     Ignored columns count, so that a file of decisions serves whatever the options were. Among
     votes they do not, since they may differ from one vote to the next.
     """
+    if words is not None:
+        return words
     if table is None or isinstance(inputs, ImageFiles):
         return inputs
     about_votes = schema.ignored_columns if schema.annotator_column else ()
@@ -51,6 +56,11 @@ def digests(content: Content) -> np.ndarray:
     if isinstance(content, Table):
         parts = (column_digests(name, cells) for name, cells in content.columns.items())
         return sum(parts, np.zeros(len(content), np.uint64))
+    if isinstance(content, Words):
+        used, which = np.unique(content.sentence, return_inverse=True)
+        lines = ("\n".join(content.sentences[number]) for number in used.tolist())
+        whole = np.fromiter((_digest(s.encode(errors="surrogatepass")) for s in lines), np.uint64)
+        return _mixed(whole[which] + content.position.astype(np.uint64))
     if isinstance(content, ImageFiles):
         with ThreadPoolExecutor(threads()) as pool:
             found = pool.map(lambda row: _digest(content._contents(row)), range(len(content)))

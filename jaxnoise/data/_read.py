@@ -17,7 +17,7 @@ from jaxnoise.data._assemble import (
     is_large,
     with_labels,
 )
-from jaxnoise.data._dataset import Dataset, Splits
+from jaxnoise.data._dataset import Dataset, Splits, content
 from jaxnoise.data._readers import read
 from jaxnoise.data._request import Request, apply_request, by_roles
 from jaxnoise.data._schema import Label, Schema
@@ -127,7 +127,8 @@ def _revised(dataset: Dataset, request: Request) -> Dataset:
     # With positions for inputs, the result shows which examples are left.
     examples = dataclasses.replace(as_examples(dataset), inputs=np.arange(len(dataset)))
     request = dataclasses.replace(request, annotator_column=None)
-    found, asked = apply_request(Source({"train": examples}), request, dataset.schema)
+    source = Source({"train": examples})
+    found, asked = apply_request(source, request, dataset.schema, content(dataset))
     examples = found.splits["train"]
     examples = examples if examples.labels is None else _labelled(examples, asked)
     if len(examples.ids) < len(dataset):

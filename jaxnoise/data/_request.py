@@ -7,16 +7,15 @@ import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, warn
+from jaxnoise.data._arrays import prepare
+from jaxnoise.data._fingerprints import Content, content_of
 from jaxnoise.data._schema import Kind, Schema, column_names
 from jaxnoise.data._source import Examples, LabelSource, Source, TrustedSource
 from jaxnoise.data.images._image_tables import bookkeeping
 from jaxnoise.data.labels._classes import as_labels
-from jaxnoise.data.labels._decisions import (
-    LabelFile,
-    apply_trusted,
-    read_label_file,
-    without_rows_of,
-)
+from jaxnoise.data.labels._decisions import apply_trusted, refuse_if_moved, without_rows_of
+from jaxnoise.data.labels._finding import with_current_ids
+from jaxnoise.data.labels._label_file import LabelFile, read_label_file
 from jaxnoise.data.labels._relabel import NewLabels, by_example, by_name, find_labels
 from jaxnoise.data.labels._sets import as_kind, holds_sets, with_kind
 from jaxnoise.data.labels._unreviewed import remembering
@@ -61,15 +60,55 @@ class Request:
 
 
 def apply_request(
-    source: Source, request: Request, schema: Schema | None = None
+    source: Source, request: Request, schema: Schema | None = None, content: Content | None = None
 ) -> tuple[Source, Schema]:
-    """The source with its final training examples, and a schema that has the columns' roles."""
+    """The source with its final training examples, and a schema that has the columns' roles.
+
+    A ``Dataset`` brings its own schema, and the content that its fingerprints are made from.
+    """
+    asked = understand(source, request, schema, content)
+    splits = {**asked.source.splits, "train": asked.after()}
+    return dataclasses.replace(asked.source, splits=splits), asked.schema
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Asked:
+    """A request whose names are looked up, and whose files have found their examples.
+
+    Attributes:
+        source: With the labels of the key or column that was named, and still a row for each vote.
+        before: The training examples, before any file's labels are laid over them.
+    """
+
+    source: Source
+    schema: Schema
+    before: Examples
+    new: NewLabels
+    trusted: LabelFile | None
+
+    def after(self) -> Examples:
+        new, trusted = self.new, self.trusted
+        if new.file:
+            refuse_if_moved(new.file, self.before)
+        if new.file and trusted:
+            rest = without_rows_of(new.file, trusted)
+            new = dataclasses.replace(new, file=rest, must_change=rest.rows == new.file.rows)
+        train = by_example(self.before, new)
+        if trusted:
+            refuse_if_moved(trusted, train, relabelled=bool(train.decisions))
+            if not trusted.rows:
+                warn(f"{trusted.origin} names no example, so no label is trusted")
+            train = apply_trusted(train, trusted)
+        return remembering(self.before, train)
+
+
+def understand(
+    source: Source, request: Request, schema: Schema | None = None, content: Content | None = None
+) -> Asked:
     is_new = schema is None
     schema = schema or Schema((), (), "float32", label_column=_label_columns(source, request))
     new = find_labels(source, request.labels)
     trusted = None if request.trusted is None else read_label_file(request.trusted)
-    if trusted and new.file:
-        new = dataclasses.replace(new, file=without_rows_of(new.file, trusted))
     if trusted and new.name is None:
         new = dataclasses.replace(new, name=trusted.labels_from)
     had_labels = source.splits["train"].labels is not None
@@ -82,17 +121,25 @@ def apply_request(
     schema = _with_roles(schema, train, request)
     if is_new:
         schema = _with_kind(schema, train, new, request.label_separator)
-    new = dataclasses.replace(new, file=new.file and _as_kind(new.file, schema))
     if new.values is not None:
         new = dataclasses.replace(new, values=as_kind(as_labels(new.values, new.origin), schema))
     train = by_roles(train, schema)
     if request.group_column is not None:
         train = with_groups(train, header(train, request.group_column, "group column"))
-    before, train = train, by_example(train, new)
-    if trusted:
-        train = apply_trusted(train, _as_kind(trusted, schema))
-    train = remembering(before, train)
-    return dataclasses.replace(source, splits={**source.splits, "train": train}), schema
+    if content is None and (new.file or trusted):
+        inputs = train.inputs
+        if isinstance(inputs, np.ndarray):
+            inputs = prepare(inputs, train.origin, train.ids)
+        content = content_of(inputs, train.table, train.words, schema, train.labels_from)
+
+    def found(file: LabelFile | None) -> LabelFile | None:
+        if file is None or content is None:
+            return None
+        return with_current_ids(_as_kind(file, schema), train, content)
+
+    file = found(new.file)
+    trusted = file if trusted == new.file else found(trusted)
+    return Asked(source, schema, train, dataclasses.replace(new, file=file), trusted)
 
 
 def _with_kind(schema: Schema, train: Examples, new: NewLabels, separator: str | None) -> Schema:

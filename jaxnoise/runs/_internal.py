@@ -7,6 +7,7 @@ from jaxnoise.runs._folder import RunFolder, SweepFolder, stamp
 from jaxnoise.runs._forward import logits_of, read_batches
 from jaxnoise.runs._identity import Prepared, digest, identify, refuse_other_encoder, same_inputs
 from jaxnoise.runs._own_transform import OwnTransform, TransformFunction, as_transform
+from jaxnoise.runs._receipt import Receipt
 from jaxnoise.runs._run import Run, load_run, method_with_state
 from jaxnoise.runs._state import (
     Learner,

@@ -127,7 +127,7 @@ def test_the_findings_are_written_before_training_and_the_model_is_added_later(b
     assert first.run is None and not (tmp_path / "checkpoints").exists()
     with pytest.raises(InputError, match="no model"):
         jaxnoise.load_run(tmp_path)
-    (tmp_path / "issues.csv").unlink()
+    (tmp_path / "issues.csv").write_text("id;label;my note\n3;1;ask Ann\n")
 
     seen = []
     second = audit.find_issues(
@@ -138,7 +138,17 @@ def test_the_findings_are_written_before_training_and_the_model_is_added_later(b
     )
 
     assert set(seen) == {written}
+    assert (tmp_path / "issues-edited.csv").read_text().endswith("ask Ann\n")
+    assert not (tmp_path / "earlier-findings").exists()
     assert (second.run.predict(blobs[0]) == blobs[2]).mean() > 0.99
+
+
+def test_a_new_run_does_not_pass_off_findings_on_other_labels_as_its_own(blobs, tmp_path):
+    audit.find_issues(blobs[:2], tmp_path, train=False, **QUIET)
+    written = (tmp_path / "issues.csv").read_bytes()
+    jaxnoise.fit(None, (blobs[0], blobs[2]), workdir=tmp_path, **QUIET)
+    assert not (tmp_path / "issues.csv").exists() and not (tmp_path / "audit.json").exists()
+    assert (tmp_path / "earlier-findings" / "issues.csv").read_bytes() == written
 
 
 @pytest.mark.parametrize("train", [True, False])

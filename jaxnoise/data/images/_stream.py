@@ -30,7 +30,7 @@ PHOTO_SIZE = 224
 SAMPLED = 64
 _PREFETCHED_IMAGES = 512
 _ALL = slice(None)
-# These bound the time that a run takes to recognise its data.
+# All that a run of the first edition knows its files by.
 _SIZES_CHECKED = 100_000
 _CONTENTS_CHECKED = 1024
 _BYTES_CHECKED = 2**16
@@ -64,6 +64,7 @@ class ImageFiles:
     _pixel_range: Range | None = None
     _edition: int = 1
     _reported: set[str] = dataclasses.field(default_factory=set)
+    _digested: dict[bytes, bytes] = dataclasses.field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -222,8 +223,11 @@ class ImageFiles:
         return [hashlib.sha256(reading + identity(file)).digest() for file in files]
 
     def _source_digest(self) -> bytes:
-        """Of the names, sizes and first bytes of the files, wherever they lie, for runs."""
+        """Of the names and contents of the files, wherever they lie, for runs."""
         digest = hashlib.sha256(self._reading() + ascii(self._names.tolist()).encode())
+        if self._edition > 1:
+            digest.update(self._all_contents())
+            return digest.digest()
         for row in self._spread(_SIZES_CHECKED):
             with contextlib.suppress(OSError):  # It is reported when a batch needs it.
                 digest.update(b"%d," % path.stat().st_size if (path := self._path(row)) else b"")
@@ -232,11 +236,26 @@ class ImageFiles:
         return digest.digest()
 
     def _digest(self) -> bytes:
-        """Of every name and a few files' contents. Release 1.0's runs are matched by it."""
+        """Release 1.0's runs are matched by every name and a few files' contents."""
+        if self._edition > 1:
+            return self._source_digest()
         digest = hashlib.sha256(ascii(self._names.tolist()).encode())
         for row in self._spread(SAMPLED):
             digest.update(self._contents(row))
         return digest.digest()
+
+    def _all_contents(self) -> bytes:
+        """A digest of every file, whole. They are read again only once one has been touched."""
+
+        def digests(rows: np.ndarray) -> bytes:
+            return b"".join(hashlib.sha256(self._contents(row)).digest() for row in rows)
+
+        state = hashlib.sha256(b"".join(self._identities())).digest()
+        if state not in self._digested:
+            with ThreadPoolExecutor(threads()) as pool:
+                parts = pool.map(digests, np.array_split(np.arange(len(self)), threads()))
+                self._digested[state] = hashlib.sha256(b"".join(parts)).digest()
+        return self._digested[state]
 
     def _contents(self, row: int, limit: int = -1) -> bytes:
         file = self._file(row)

@@ -1,9 +1,7 @@
-"""Files of ``id,label``: a review's decisions, a consensus, or labels known to be right."""
+"""Laying a file's labels over the examples. Its ids are those that the examples have now."""
 
 import dataclasses
-import os
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,85 +10,10 @@ from jaxnoise._errors import InputError
 from jaxnoise._messages import counted, listed, warn
 from jaxnoise.data._dataset import Decision, Trusted
 from jaxnoise.data._source import Examples
-from jaxnoise.data.labels._classes import as_labels, from_text, is_missing, placeholders, spelling
+from jaxnoise.data.labels._classes import from_text, is_missing, placeholders, spelling
+from jaxnoise.data.labels._label_file import LabelFile
 from jaxnoise.data.labels._label_set import LabelSet, items_in
 from jaxnoise.data.labels._matching import match
-from jaxnoise.data.tables._csv import unguard
-from jaxnoise.data.tables._summaries import repeated_headers
-from jaxnoise.data.tables._table import SUFFIXES, fold, read_table, texts, user_path
-
-_DECISIONS = ("fix", "keep", "remove")
-# Excel writes its truth values in the user's language.
-_YES = {"true", "1", "1.0", "yes", "y", "x", "wahr", "vrai", "verdadero", "vero", "waar"}
-_NO = {"false", "0", "0.0", "no", "n", "", "falsch", "faux", "falso", "onwaar"}
-_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.I)
-
-
-@dataclasses.dataclass(frozen=True)
-class LabelFile:
-    """A file of labels as it is written.
-
-    Attributes:
-        origin: What messages call it.
-        rows: With an empty decision, and no spot check, where the file has no such column.
-        columns: The names of its columns, in lower case.
-        labels_from: The column or key of the data whose labels the file corrects, if it says.
-    """
-
-    origin: str
-    rows: list[Decision]
-    columns: frozenset[str] = frozenset()
-    labels_from: str | None = None
-
-
-def read_label_file(source: Any) -> LabelFile:
-    """From a table's path, or a mapping of id to label."""
-    if isinstance(source, Mapping) or (hasattr(source, "iloc") and source.ndim == 1):
-        ids, values = list(source.keys()), [value for _, value in source.items()]
-        labels = ["" if v is None else str(v) for v in as_labels(values, "the labels").tolist()]
-        rows = [Decision(str(i), label, "", False) for i, label in zip(ids, labels, strict=True)]
-        return LabelFile("the mapping of labels", rows)
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(
-            f"cannot read labels by id from a {type(source).__name__}; give a CSV of id,label or "
-            "a mapping of id to label"
-        )
-    if not (path := user_path(source)).is_file():
-        raise InputError(f"no such file of labels: {path}")
-    if not path.name.lower().endswith(SUFFIXES):
-        raise InputError(f"cannot read labels from {path}; give a CSV of id,label")
-    table = read_table(path)
-    cells = {
-        fold(name).replace(" ", "_"): [str(unguard(cell)) for cell in texts(column)]
-        for name, column in table.columns.items()
-    }
-    if not cells.keys() >= {"id", "label"}:
-        raise InputError(
-            f"{path} has the columns {listed(list(table.columns))}; a file of labels needs "
-            "'id' and 'label' in its header"
-        )
-    written = (cells.get(name, [""] * len(table)) for name in Decision._fields)
-    headers = set(repeated_headers(table.columns) if table.separator else ())
-    rows = [
-        _row(str(path), *row)
-        for position, row in enumerate(zip(*written, strict=True))
-        if position not in headers
-    ]
-    if len(bases := sorted(set(cells.get("labels_from", ())) - {""})) > 1:
-        raise InputError(f"{path} mixes reviews of the labels in {listed(bases)}; keep one")
-    return LabelFile(str(path), rows, frozenset(cells), next(iter(bases), None))
-
-
-def _row(
-    origin: str, id_: str, label: str, decision: str, spot_check: str, fingerprint: str
-) -> Decision:
-    if fold(decision) not in (*_DECISIONS, ""):
-        raise InputError(
-            f"{origin}: id {id_} has the decision {decision!r}; write fix, keep or remove"
-        )
-    if fold(spot_check) not in _YES | _NO:
-        raise InputError(f"{origin}: id {id_} has spot_check {spot_check!r}; write true or false")
-    return Decision(id_, label, fold(decision), fold(spot_check) in _YES, fold(fingerprint))
 
 
 def without_rows_of(file: LabelFile, trusted: LabelFile) -> LabelFile:
@@ -144,13 +67,12 @@ def _apply(
     """The examples with the file's labels, and what it says of each position that it names."""
     old, labels = _labels_of(train), _labels_of(train)
     classes = set(old.tolist()).union(train.votes.label.tolist() if train.votes else ()) - {None}
-    removed = {row.id: row for row in train.decisions if row.decision == "remove"}
-    position = _positions(train, file, removed)
+    position = {str(id_): at for at, id_ in enumerate(train.ids.tolist())}
     label_of = _classes(file, classes)
     decided: dict[int, Decision] = {}
     blank = []
     for row in file.rows:
-        if (at := position[row.id]) is None:
+        if (at := position.get(row.id)) is None:  # The other file has removed it.
             continue
         has_label = row.label in label_of
         if not has_label and row.decision not in ("keep", "remove"):
@@ -176,23 +98,31 @@ def _apply(
     return dataclasses.replace(train, labels=labels, decisions=decisions), decided
 
 
-def _positions(
-    train: Examples, file: LabelFile, removed: Mapping[str, Decision]
-) -> dict[str, int | None]:
-    """The position of each of the file's ids, or None if an earlier file removed that example."""
-    position: dict[str, int | None] = dict.fromkeys(removed)
-    position.update((str(id_), at) for at, id_ in enumerate(train.ids.tolist()))
-    ids = [row.id for row in file.rows]
-    found = match(ids, position, lambda id_: str(id_).strip(), "id", file.origin)
-    if strangers := [id_ for id_ in ids if id_ not in found]:
-        cause = f"its ids look like {str(train.ids[0])!r}"
-        if _ROUNDED.fullmatch(strangers[0]):
-            cause = "a spreadsheet has rounded them, so import that column as text"
+def refuse_if_moved(file: LabelFile, train: Examples, relabelled: bool = False) -> None:
+    """Without fingerprints, only a kept label that its row does not have shows a changed table.
+
+    A review that was made over other labels may rightly keep some, as ``relabelled`` allows.
+    """
+    kept = [row for row in file.rows if row.decision == "keep" and row.label]
+    if file.has_fingerprints or not kept:
+        return
+    labels = _labels_of(train)
+    label_at = dict(zip(map(str, train.ids.tolist()), labels.tolist(), strict=True))
+    label_of = _classes(dataclasses.replace(file, rows=kept), set(labels.tolist()) - {None})
+    others = [r.id for r in kept if label_at.get(r.id) not in (None, label_of.get(r.label))]
+    are_row_numbers = train.words is not None
+    if train.ids.dtype.kind == "i":
+        # pandas numbers a column of ids anew when it saves a sorted table.
+        has_ids = train.table is not None and train.table.find("id")
+        are_row_numbers = not has_ids or bool((np.diff(train.ids) == 1).all())
+    relabelled = relabelled or bool(train.votes) or any(not row.decision for row in file.rows)
+    if len(others) > (0 if are_row_numbers and not relabelled else len(kept) / 3):
         raise InputError(
-            f"{file.origin} has {counted(len(strangers), 'id')} that the training set lacks: "
-            f"{listed(list(map(repr, strangers)), 3)}; {cause}"
+            f"{train.origin} has changed since {file.origin} was saved: "
+            f"{counted(len(others), 'label')} of the {len(kept):,} that it keeps "
+            f"{'is' if len(others) == 1 else 'are'} not there (id {listed(others, 5)}); give the "
+            "data as it was reviewed, or write fix in those rows if you mean to change them"
         )
-    return {id_: position[known] for id_, known in found.items()}
 
 
 def _classes(file: LabelFile, classes: set[Any]) -> dict[str, Any]:

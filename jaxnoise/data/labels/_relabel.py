@@ -13,7 +13,8 @@ from jaxnoise.data._arrays import labels_for, read_npy
 from jaxnoise.data._dataset import Decision
 from jaxnoise.data._source import Examples, LabelSource, Source
 from jaxnoise.data.labels._classes import spelling
-from jaxnoise.data.labels._decisions import LabelFile, apply_labels, read_label_file
+from jaxnoise.data.labels._decisions import apply_labels
+from jaxnoise.data.labels._label_file import LabelFile, read_label_file
 from jaxnoise.data.tables._table import user_path
 from jaxnoise.data.tables._tabular import column_labels
 
@@ -27,12 +28,14 @@ class NewLabels:
         values: A label for each example, in order.
         file: Labels by id.
         origin: What messages call ``values``.
+        must_change: Whether it would surprise the user if the file changed nothing.
     """
 
     name: str | None = None
     values: object = None
     file: LabelFile | None = None
     origin: str = "the new labels"
+    must_change: bool = True
 
 
 def find_labels(source: Source, labels: LabelSource | None) -> NewLabels:
@@ -110,6 +113,9 @@ def by_example(train: Examples, new: NewLabels) -> Examples:
     """Puts in the labels that are given in order or by id."""
     if new.file is not None:
         relabelled = apply_labels(train, new.file)
+        if new.must_change and _are_alike(train, relabelled):
+            hint = "; only its column 'label' counts" * ("suggested" in new.file.columns)
+            warn(f"{new.file.origin} changes no label and removes no example{hint}")
         if "decision" not in new.file.columns and len(new.file.rows) >= len(train.ids):
             _question_order(train, relabelled, new.file.origin)
         return relabelled
@@ -126,6 +132,12 @@ def by_example(train: Examples, new: NewLabels) -> Examples:
     relabelled = dataclasses.replace(train, labels=values, decisions=decisions)
     _question_order(train, relabelled, new.origin)
     return relabelled
+
+
+def _are_alike(old: Examples, new: Examples) -> bool:
+    if old.labels is None or new.labels is None:
+        return False
+    return bool(old.labels.tolist() == new.labels.tolist())
 
 
 def _question_order(old: Examples, new: Examples, origin: str) -> None:

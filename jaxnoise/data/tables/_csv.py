@@ -10,11 +10,14 @@ from jaxnoise._files import write_output
 
 # Leading apostrophes count too, or "'=1" and a guarded "=1" would read back alike.
 _FORMULA = re.compile(r"['\s]*[=+\-@\t\r]")
+# A number, or signs alone, runs nothing. Left as it is, it still joins with the user's table.
+_HARMLESS = re.compile(r"[+-]?([0-9]+([.,][0-9]+)*|[.,][0-9]+)(e[+-]?[0-9]+)?%?|[+-][+/-]*", re.I)
 
 
 def guard(cell: object) -> object:
     """Puts an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    is_risky = isinstance(cell, str) and _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell)
+    return f"'{cell}" if is_risky else cell
 
 
 def unguard(cell: object) -> object:

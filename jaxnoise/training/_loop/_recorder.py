@@ -12,6 +12,7 @@ import numpy as np
 from jaxnoise._errors import InputError
 from jaxnoise.runs._internal import (
     FORMAT,
+    Receipt,
     Record,
     Run,
     RunFolder,
@@ -78,6 +79,8 @@ class Recorder:
         self.saved_epochs, finished = len(history), is_finished(history, self.config)
         if self.written:
             moved = stored and stored["schema"]["backbone"] != self.config["schema"]["backbone"]
+            if not stored:
+                Receipt(folder.path).put_away_other_findings(self.config["data"])
             if not stored or moved or (stored["format"] < FORMAT and not finished):
                 self.written.write_config(self.config)
             self.written.rewind(history, finished)

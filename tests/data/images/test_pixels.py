@@ -189,7 +189,8 @@ def test_without_the_crop_a_photo_is_padded_in_training_and_after(wide):
         np.testing.assert_array_equal(pixels[..., 0], expected)
 
 
-def test_any_changed_file_changes_its_own_identity_and_the_sets():
+def test_any_changed_file_changes_its_own_identity_and_the_sets(monkeypatch):
+    monkeypatch.setattr("jaxnoise.data.images._stream._CONTENTS_CHECKED", 2)
     for i in range(200):
         Path("set", "ab"[i % 2]).mkdir(parents=True, exist_ok=True)
         Image.new("L", (2, 2), i).save(f"set/{'ab'[i % 2]}/{i:03}.bmp")

@@ -54,8 +54,10 @@ def test_a_trusted_label_for_an_unlabelled_row_is_no_spot_check():
     assert (train.trusted.known[2], train.trusted.spot_check[2]) == (True, False)
 
 
-def test_a_review_with_no_rows_changes_nothing(write):
-    assert own_labels(data.load(PAIR, labels=write(HEADER)).train) == PAIR[1]
+@pytest.mark.parametrize("text", [HEADER, HEADER + "0,a,keep,", "id,label,suggested\n0,a,b"])
+def test_a_file_that_changes_nothing_says_so(write, text):
+    with pytest.warns(DataWarning, match="changes no label and removes no example"):
+        assert own_labels(data.load(PAIR, labels=write(text)).train) == PAIR[1]
 
 
 @pytest.mark.parametrize("option", ["labels", "trusted"])
