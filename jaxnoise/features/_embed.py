@@ -18,7 +18,7 @@ from jaxnoise.features._progress import showing_progress
 from jaxnoise.features._rule import Job
 from jaxnoise.features._shares import in_shares
 from jaxnoise.features._windows import in_windows
-from jaxnoise.models._internal import Encoder, Kind, kind_of, load_encoder
+from jaxnoise.models._internal import Encoder, Kind, Readable, kind_of, load_encoder
 
 FEWEST_CACHED = {"images": 32, "text": 256}  # Predicting a few examples must not fill the cache.
 NOUNS = {"images": "image", "text": "text"}
@@ -64,7 +64,9 @@ def embed_images(dataset: Dataset, backbone: Backbone, job: Job) -> np.ndarray:
     return _features(_encoder_of("images", backbone), checked_images(dataset), job)
 
 
-def embed_texts(texts: Sequence[str], backbone: Backbone, job: Job | None = None) -> np.ndarray:
+def embed_texts(
+    texts: Sequence[Readable], backbone: Backbone, job: Job | None = None
+) -> np.ndarray:
     """A float32 vector of unit length for each text. A long text is cut to ``max_tokens``."""
     job = job or Job(training=False, progress=True)
     return _features(_encoder_of("text", backbone), list(texts), job)
@@ -164,8 +166,14 @@ def _distinct(examples: Any) -> tuple[list[bytes], np.ndarray, np.ndarray]:
 
 def _keys(examples: Any) -> list[bytes]:
     if isinstance(examples, list):
-        return [key_of(text.encode(errors="replace")) for text in examples]
+        return list(map(_text_key, examples))
     form = f"{examples.dtype}{examples.shape[1:]}".encode()
     if isinstance(examples, ImageFiles):
         return [key_of(form, identity) for identity in examples._identities()]
     return [key_of(form, np.ascontiguousarray(image).data) for image in examples]
+
+
+def _text_key(text: Readable) -> bytes:
+    if isinstance(text, str):
+        return key_of(text.encode(errors="replace"))
+    return key_of(b"\xff", np.array(text, "<i4").data)  # No text has that byte.

@@ -5,34 +5,23 @@ from typing import cast
 
 import numpy as np
 
-from jaxnoise.models._internal import Encoder, TextEncoder
+from jaxnoise.models._internal import Encoder, Readable, TextEncoder
 
 
-def in_windows(texts: Sequence[str], encoder: Encoder) -> tuple[list[str], np.ndarray]:
-    """The windows in order, and the position of each one's text. Stored runs rely on the cuts."""
+def in_windows(texts: Sequence[str], encoder: Encoder) -> tuple[list[Readable], np.ndarray]:
+    """The windows in order, and the position of each one's text. A short text is its own window.
+
+    The tokens are dealt into as few windows as hold them, of about one length. Stored runs rely
+    on these cuts, and an exported model repeats them.
+    """
     reader = cast(TextEncoder, encoder)
-    windows: list[tuple[int, int, str]] = []
-    pending = [(owner, 0, text) for owner, text in enumerate(texts)]
-    while pending:
-        # No token but the two marks is shorter than a byte, and no letter is longer than four.
-        unsure = [text for *_, text in pending if 4 * len(text) + 2 > reader.max_tokens]
-        too_long = {
-            t for t, tokens in zip(unsure, reader.tokens(unsure), strict=True) if tokens.is_cut
-        }
-        halves = []
-        for owner, start, text in pending:
-            if text in too_long and len(text) > 1:
-                cut = _middle(text)
-                halves += [(owner, start, text[:cut]), (owner, start + cut, text[cut:])]
-            else:
-                windows.append((owner, start, text))
-        pending = halves
-    windows.sort()
-    return [text for *_, text in windows], np.array([owner for owner, *_ in windows], int)
-
-
-def _middle(text: str) -> int:
-    """Between two words, if the script has spaces."""
-    half = len(text) // 2
-    space = text.find(" ", half, half + half // 4)
-    return half if space < 0 else space
+    # No token but the two marks is shorter than a byte, and no letter is longer than four.
+    unsure = list({text for text in texts if 4 * len(text) + 2 > reader.max_tokens})
+    long: dict[str, list[Readable]] = {}
+    for text, (start, *ids, end) in zip(unsure, reader.whole_tokens(unsure), strict=True):
+        if (count := -(-len(ids) // (reader.max_tokens - 2))) > 1:
+            size = -(-len(ids) // count)
+            long[text] = [(start, *ids[at : at + size], end) for at in range(0, len(ids), size)]
+    each = [long.get(text, [text]) for text in texts]
+    owners = np.repeat(np.arange(len(texts)), list(map(len, each)))
+    return [window for windows in each for window in windows], owners

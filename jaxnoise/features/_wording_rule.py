@@ -1,7 +1,7 @@
 """A text's very words, beside its meaning. An encoder misses small words, emoji and languages."""
 
 import dataclasses
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from jaxnoise.estimates._internal import (
     one_hot,
 )
 from jaxnoise.features._rule import Cells, Rule, rounded
+from jaxnoise.models._internal import TextEncoder, load_encoder, missing_letters, spelling
 
 WIDEST, NARROWEST = 16_384, 512
 _MOST_VALUES = 2**25  # Longer tables get fewer inputs, down to the narrowest.
@@ -27,24 +28,32 @@ _UNITS: tuple[dict[str, Any], ...] = (
 
 @dataclasses.dataclass(frozen=True)
 class Wording(Rule):
-    """Words, pairs of words and runs of letters, hashed to ``length`` inputs."""
+    """Words, pairs of words and runs of letters, hashed to ``length`` inputs.
+
+    They are those of the text as the encoder's tokens spell it, with the ``letters`` that the
+    encoder lacks. So an exported model needs only token ids: ``runs/_export/_wording.py`` repeats
+    these steps.
+    """
 
     kind = "wording"
     length: int
     weight: float = 1.0
+    letters: str = ""
 
     @property
     def width(self) -> int:
         return self.length
 
     def apply(self, cells: Cells) -> np.ndarray:
-        return self.of(cells.folded)
+        return self.of(self.spelt(cells.texts, cells))
+
+    def spelt(self, texts: list[str], cells: Cells) -> list[str]:
+        return spelling(_reader(cells), self.letters).of(texts)
 
     def of(self, texts: list[str]) -> np.ndarray:
         from sklearn.feature_extraction.text import HashingVectorizer
         from sklearn.preprocessing import normalize
 
-        texts = [text.encode(errors="replace").decode() for text in texts]
         total: Any = 0
         for units in _UNITS:
             hasher = HashingVectorizer(n_features=self.length, lowercase=False, norm=None, **units)
@@ -54,6 +63,10 @@ class Wording(Rule):
         return (total * np.float32(self.weight)).toarray()
 
 
+def _reader(cells: Cells) -> TextEncoder:
+    return cast(TextEncoder, load_encoder(str(cells.job.backbone)))
+
+
 def fit_wording(
     columns: list[Cells], meanings: np.ndarray, labels: np.ndarray | None
 ) -> list[Rule]:
@@ -61,12 +74,15 @@ def fit_wording(
     if not columns or labels is None:
         return []
     length = np.clip(_MOST_VALUES // len(labels), NARROWEST, WIDEST) // len(columns)
-    rules = [Wording(cells.name, max(int(length), NARROWEST)) for cells in columns]
+    letters = missing_letters(_reader(columns[0]), [t for cells in columns for t in cells.texts])
+    rules = [Wording(c.name, max(int(length), NARROWEST), letters=letters) for c in columns]
     # Of equal texts only one, or each would predict the other by its wording.
     first = {texts: row for row, texts in enumerate(zip(*(c.folded for c in columns), strict=True))}
     rows = np.random.default_rng(0).permutation(list(first.values()))[:_SAMPLED]
     pairs = zip(rules, columns, strict=True)
-    counted = np.hstack([rule.of([cells.folded[row] for row in rows]) for rule, cells in pairs])
+    counted = np.hstack(
+        [rule.of(rule.spelt([c.texts[row] for row in rows], c)) for rule, c in pairs]
+    )
     (by_meaning, meaning_unit), (by_words, word_unit) = map(
         linear_kernel, (meanings[rows], counted)
     )

@@ -12,12 +12,12 @@ def usual_row(mean_tokens: float) -> int:
     return next((length for length in USUAL_ROWS if length >= 3 * mean_tokens), USUAL_ROWS[-1])
 
 
-def pack(lengths: Sequence[int]) -> Iterator[tuple[int, list[int]]]:
+def pack(lengths: Sequence[int], usual: int | None = None) -> Iterator[tuple[int, list[int]]]:
     """Yields each row's length and the positions of its texts, the longest rows first.
 
     A text too long for the usual row starts one of 256 tokens, or 512, and so on.
     """
-    usual = usual_row(sum(lengths) / len(lengths))
+    usual = usual or usual_row(sum(lengths) / len(lengths))
     waiting = collections.defaultdict(list)  # The texts of each length, the longest first.
     for position in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
         waiting[lengths[position]].append(position)

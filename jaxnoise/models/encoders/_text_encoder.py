@@ -3,7 +3,7 @@
 import abc
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +11,16 @@ import numpy as np
 from jaxnoise import _platform
 from jaxnoise.models.encoders._encoder import FILLER, Batch, Encoder
 from jaxnoise.models.encoders._model_files import ModelFiles
-from jaxnoise.models.encoders._packing import TEXTS_IN_A_ROW, pack
+from jaxnoise.models.encoders._packing import TEXTS_IN_A_ROW, USUAL_ROWS, pack
 from jaxnoise.models.encoders._tokenizer import Tokenizer, Tokens
 
 CPU_TOKENS, ACCELERATOR_TOKENS = 1024, 16384  # In a batch, for each device.
 TEXTS_AT_ONCE = 16384
+FEW_TOKENS = 4096
 LONGEST_TOKEN = 128  # In characters. It spares tokenizing a whole book to keep its first page.
 UNKNOWN_TOKENS = ("[UNK]", "<unk>")
+
+Readable = str | tuple[int, ...]  # A text, or the tokens of one window of it, with the two marks.
 
 
 class TextCounts(NamedTuple):
@@ -44,8 +47,8 @@ class TextEncoder(Encoder):
             "model_max_length", positions
         )
         self.max_tokens = int(min(longest, positions))
-        self._lower_case = settings.get("do_lower_case", False)
-        self._tokenizer_path = files.path("tokenizer.json")
+        self.lower_case = settings.get("do_lower_case", False)
+        self.tokenizer_path = files.path("tokenizer.json")
 
     @abc.abstractmethod
     def lookup(self, tokens: np.ndarray) -> np.ndarray:
@@ -53,15 +56,24 @@ class TextEncoder(Encoder):
 
     @functools.cached_property
     def tokenizer(self) -> Tokenizer:
-        return Tokenizer(self._tokenizer_path, self.max_tokens)
+        return Tokenizer(self.tokenizer_path, self.max_tokens)
 
-    def tokens(self, texts: Sequence[str]) -> Iterator[Tokens]:
+    def prepared(self, texts: Iterable[str]) -> list[str]:
+        """The texts as the tokenizer is given them."""
+        # Half of a surrogate pair, as a cut emoji leaves in JSON, is not text to the tokenizer.
+        valid = [text.strip().encode(errors="replace").decode() for text in texts]
+        return [text.lower() for text in valid] if self.lower_case else valid
+
+    def tokens(self, texts: Sequence[Readable]) -> Iterator[Tokens]:
+        longest = LONGEST_TOKEN * self.max_tokens
         for first in range(0, len(texts), TEXTS_AT_ONCE):
             some = texts[first : first + TEXTS_AT_ONCE]
-            starts = (text.strip()[: LONGEST_TOKEN * self.max_tokens] for text in some)
-            # Half of a surrogate pair, as a cut emoji leaves in JSON, is not text to the tokenizer.
-            valid = [text.encode(errors="replace").decode() for text in starts]
-            yield from self.tokenizer.encode([t.lower() if self._lower_case else t for t in valid])
+            starts = (text.strip()[:longest] for text in some if isinstance(text, str))
+            read = iter(self.tokenizer.encode(self.prepared(starts)))
+            yield from (next(read) if isinstance(t, str) else Tokens(list(t), False) for t in some)
+
+    def whole_tokens(self, texts: Sequence[str]) -> Iterator[list[int]]:
+        return self.tokenizer.encode_whole(self.prepared(texts))
 
     def count(self, texts: Sequence[str]) -> TextCounts:
         """Tokenizes the texts, without running the network."""
@@ -99,12 +111,15 @@ class TextEncoder(Encoder):
         for start in range(0, len(rows), TEXTS_AT_ONCE):
             chunk = rows[start : start + TEXTS_AT_ONCE]
             ids = [tokens.ids for tokens in self.tokens([examples[row] for row in chunk])]
-            packed = pack([len(text) for text in ids])
+            lengths = list(map(len, ids))
+            # A few texts get single rows, short or full, so that no new length has to be compiled.
+            few = len(rows) <= TEXTS_AT_ONCE and sum(lengths) <= FEW_TOKENS
+            packed = pack(lengths, USUAL_ROWS[0] if few else None)
             for length, group in itertools.groupby(packed, lambda row: row[0]):
                 members = [texts for _, texts in group]
                 size = devices * max(budget // length, 1)
-                if len(members) <= devices and len(rows) <= TEXTS_AT_ONCE:
-                    size = devices  # Predicting for one text should not cost a whole batch.
+                if few or (len(members) <= devices and len(rows) <= TEXTS_AT_ONCE):
+                    size = devices
                 for first in range(0, len(members), size):
                     yield self._batch(members[first : first + size], ids, chunk, (size, length))
 

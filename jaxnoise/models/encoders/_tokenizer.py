@@ -1,11 +1,13 @@
 """A model's ``tokenizer.json``, read alike by tokenizers 0.x, which Colab has, and by 1.x."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import one_line
+
+_TEXTS_AT_ONCE = 2048
 
 
 class Tokens(NamedTuple):
@@ -18,10 +20,10 @@ class Tokens(NamedTuple):
 class Tokenizer:
     """Gives each text at most ``max_tokens`` tokens, and no padding."""
 
-    def __init__(self, path: Path, max_tokens: int) -> None:
+    def __init__(self, path: Path, max_tokens: int, content: str | None = None) -> None:
+        """``content`` takes the place of the file's."""
         self._max_tokens = max_tokens
-        # With room for one token more, a text that is too long differs from one that just fits.
-        self._library = _read(path, max_tokens + 1)
+        self._library = _read(path, content)
 
     @property
     def vocabulary_size(self) -> int:
@@ -32,23 +34,27 @@ class Tokenizer:
         return list(map(self._library.id_to_token, ids))
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
-        found = []
-        for encoding in self._library.encode_batch(texts):
-            ids = encoding.ids
-            if is_cut := len(ids) > self._max_tokens:
-                del ids[-2]  # The end mark stays.
-            found.append(Tokens(ids, is_cut))
-        return found
+        most = self._max_tokens
+        return [
+            Tokens([*ids[: most - 1], ids[-1]], True) if len(ids) > most else Tokens(ids, False)
+            for ids in self.encode_whole(texts)
+        ]
+
+    def encode_whole(self, texts: Sequence[str]) -> Iterator[list[int]]:
+        """All of each text's tokens, however many they are."""
+        for first in range(0, len(texts), _TEXTS_AT_ONCE):
+            encodings = self._library.encode_batch(texts[first : first + _TEXTS_AT_ONCE])
+            yield from (encoding.ids for encoding in encodings)
 
 
-def _read(path: Path, max_tokens: int) -> Any:
+def _read(path: Path, content: str | None) -> Any:
     import tokenizers
 
     library: Any = tokenizers  # Its types differ between versions.
     try:
-        tokenizer = library.Tokenizer.from_file(str(path))
+        tokenizer = library.Tokenizer.from_str(content or path.read_text(encoding="utf-8"))
         if hasattr(tokenizer, "compile"):  # From 1.0, only the compiled tokenizer encodes.
-            tokenizer.padding, tokenizer.truncation = None, library.Truncation(max_tokens)
+            tokenizer.padding, tokenizer.truncation = None, None
             return tokenizer.compile()
     except Exception as error:  # Before 1.0, the library raises nothing more specific.
         raise InputError(
@@ -56,5 +62,5 @@ def _read(path: Path, max_tokens: int) -> Any:
             "delete it and get it again"
         ) from error
     tokenizer.no_padding()
-    tokenizer.enable_truncation(max_tokens)
+    tokenizer.no_truncation()
     return tokenizer
