@@ -37,7 +37,8 @@ def _page(name: str, command: bytes) -> Form:
 
 
 PREDICTIONS = _csv(
-    "a table of predictions", rb"id,predicted,confidence(,predicted_\d+,confidence_\d+)*"
+    "a table of predictions",
+    rb"id,predicted,confidence(,predicted_\d+,confidence_\d+)*(,unfamiliar)?",
 )
 ISSUES = _csv(
     "an audit's ranking", rb"id,label,suggested,score,flag(,outlier,copy_of,in_test)?(,finding)?"
@@ -49,8 +50,11 @@ AUDIT_PAGE = _page("an audit's page", b"audit")
 RUNS_PAGE = _page("a page of runs", b"report")
 # A PNG of 1,320 by 432 pixels, drawn by Matplotlib.
 DEMO_PLOT = Form("the demo's plot", rb"\x89PNG.{8}IHDR\0\0\x05\x28\0\0\x01\xb0.*Matplotlib")
-# jax.export's file has no signature of its own, but the program near its start has.
-EXPORTED_MODEL = Form("an exported model", rb".{0,4096}ML\xefR.{1,2}StableHLO")
+# ONNX names its producer. jax.export's file has no signature, but the program near its start has.
+EXPORTED_MODEL = Form(
+    "an exported model", rb"\x08.\x12\x08jaxnoise|.{0,4096}ML\xefR.{1,2}StableHLO"
+)
+TOKENIZER = Form("an exported tokenizer", rb'\{"padding": \{"strategy": "BatchLongest"')
 
 
 def check_output(path: str | os.PathLike[str], form: Form) -> None:

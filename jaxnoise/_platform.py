@@ -28,6 +28,11 @@ class Platform(NamedTuple):
         return asked or ("bfloat16" if self.has_bfloat16 and network != "mlp" else "float32")
 
 
+# For an export. Our CPU kernels loop over a fixed number of chunks, which a batch of any size does
+# not have. XLA's own operations serve every platform.
+PORTABLE = Platform("any", "any", has_bfloat16=False)
+
+
 def of(devices: Sequence[Any]) -> Platform:
     """The platform of a run's devices."""
     device = devices[0]

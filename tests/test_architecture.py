@@ -71,7 +71,8 @@ def test_we_require_what_we_import_and_nothing_else():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     required = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]}
 
-    assert imported - required == {"numpy", "markupsafe"}  # Part of JAX's and Jinja's interfaces.
+    # The first two are part of JAX's and Jinja's interfaces, and the others are the extra `onnx`.
+    assert imported - required == {"numpy", "markupsafe", "onnx", "onnxruntime"}
     assert required - imported == {"flatbuffers", "importlib-resources"}  # JAX and tfds omit them.
 
 

@@ -11,6 +11,12 @@ from jaxnoise.cli import _options
 if TYPE_CHECKING:
     from jaxnoise import Run
 
+_prior_option = click.option(
+    "--prior",
+    type=click.Choice(["balanced", "observed"]),
+    help="Take all classes to be equally common, or as common as they were in training.",
+)
+
 
 def _opened(workdir: str) -> "Run":
     _options.start_jax()
@@ -25,7 +31,7 @@ def _opened(workdir: str) -> "Run":
 @click.command()
 @click.argument("workdir", metavar="RUN")
 @click.argument("source", metavar="DATA")
-@_options.out_option("FILE.csv", "The table to write: id, predicted, confidence.")
+@_options.out_option("FILE.csv", "The table to write: id, predicted, confidence, unfamiliar.")
 @click.option(
     "--top",
     type=click.IntRange(min=1),
@@ -33,45 +39,56 @@ def _opened(workdir: str) -> "Run":
     metavar="K",
     help="Write the K likeliest classes, each with its probability.",
 )
-@click.option(
-    "--prior",
-    type=click.Choice(["balanced", "observed"]),
-    help="Take all classes to be equally common, or as common as they were in training.",
-)
+@_prior_option
 def predict(workdir: str, source: str, out: Path, top: int, prior: Any) -> None:
     """Classify DATA with a trained RUN.
 
     DATA is as for train, an .npy of inputs, or one image. An .npz or a named set gives its
-    test split, if it has one; a folder gives every image below it.
+    test split, if it has one; a folder gives every image below it. The column unfamiliar is 1 for
+    an input that is unlike any that RUN trained on, whatever its confidence.
     """
     if out.exists() and Path(source).exists() and out.samefile(source):
         raise click.UsageError(f"--out would overwrite the inputs in {source}; give another file")
     _files.check_output(out, _files.PREDICTIONS)
     run = _opened(workdir)
+    import numpy as np
+
     from jaxnoise.data import load_like
     from jaxnoise.data._internal import write_csv
 
     dataset = load_like(source, run.schema)
-    probs = run.predict_proba(dataset, prior=prior)
+    each, marks = [], []
+    for part in run._in_parts(dataset):  # So that each example is encoded once.
+        each.append(run.predict_proba(part, prior=prior))
+        marks += [] if run._familiar is None else run.unfamiliar(part).astype(int).tolist()
+    probs = np.concatenate(each)
     columns = {"id": dataset.ids.tolist()}
     for rank, positions in enumerate((-probs).argsort(-1, kind="stable").T[:top], 1):
         suffix = f"_{rank}" if rank > 1 else ""
         columns[f"predicted{suffix}"] = [run.classes[position] for position in positions]
         confidence = probs[range(len(probs)), positions]
         columns[f"confidence{suffix}"] = confidence.astype(float).round(6).tolist()
+    if marks:
+        columns["unfamiliar"] = marks
     write_csv(out, columns, zip(*columns.values(), strict=True))
     click.echo(f"{len(probs)} predictions: {out}")
+    if any(marks):
+        click.echo(
+            f"unfamiliar: {sum(marks)} unlike any training example, as about 1 in 100 ordinary "
+            "inputs is; their classes are guesses"
+        )
 
 
 @click.command()
 @click.argument("workdir", metavar="RUN")
-@_options.out_option("FILE", "The model to write.")
-def export(workdir: str, out: Path) -> None:
-    """Write RUN's model as a file that needs only JAX.
+@_options.out_option("FILE", "The model to write, such as model.onnx.")
+@_prior_option
+def export(workdir: str, out: Path, prior: Any) -> None:
+    """Write RUN's model as a file that runs without jaxnoise.
 
-    The model takes a batch of any size, normalises it and gives a score (a logit) for each class.
+    A name that ends in .onnx gives a model for onnxruntime, with the encoder and the class names
+    in it, and for text a tokenizer.json beside it. Any other name gives a file of jax.export.
     """
     _files.check_output(out, _files.EXPORTED_MODEL)
-    run = _opened(workdir)
-    run.export(out)
-    click.echo(f"model: {out}\nits logits are for the classes {list(run.classes)}")
+    description = _opened(workdir).export(out, prior=prior)
+    click.echo(f"model: {out}\n{description}")

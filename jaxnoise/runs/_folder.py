@@ -4,11 +4,13 @@ import contextlib
 import importlib.metadata
 import json
 import re
+import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 
 import jaxnoise
 from jaxnoise._errors import InputError
@@ -16,6 +18,7 @@ from jaxnoise._files import AUDIT_SUMMARY, has_form, replacing
 from jaxnoise.data._internal import user_path
 from jaxnoise.migrations._internal import FORMAT, migrate_config
 from jaxnoise.runs._checkpoints import Checkpoints
+from jaxnoise.runs._familiar import Familiar
 from jaxnoise.runs._state import Record
 
 _RUN_FILES = ("result.json", "metrics.jsonl", "checkpoints")
@@ -126,6 +129,18 @@ class RunFolder(_Folder):
 
     def write_result(self, result: dict[str, Any]) -> None:
         _write_json(self.path / "result.json", result)
+
+    def familiar(self) -> Familiar | None:
+        """None for an unfinished run, one from before release 3.0, or a damaged file."""
+        try:
+            with (self.path / "familiar.npz").open("rb") as file, np.load(file) as arrays:
+                return Familiar(**arrays)
+        except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
+            return None
+
+    def write_familiar(self, familiar: Familiar) -> None:
+        with replacing(self.path / "familiar.npz") as partial, partial.open("wb") as file:
+            np.savez(file, **familiar._asdict())
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:

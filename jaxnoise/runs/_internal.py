@@ -3,6 +3,7 @@
 from jaxnoise.migrations._internal import FORMAT
 from jaxnoise.runs import _tracker as tracker
 from jaxnoise.runs._describe import METHOD_NAMES, SCHEDULES, describe, not_stored, probed, rebuild
+from jaxnoise.runs._familiar import Familiar
 from jaxnoise.runs._folder import RunFolder, SweepFolder, stamp
 from jaxnoise.runs._forward import logits_of, read_batches
 from jaxnoise.runs._identity import Prepared, digest, identify, refuse_other_encoder, same_inputs

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,10 +23,13 @@ from jaxnoise.features._internal import EncoderFunction, encode_like
 from jaxnoise.methods import Method
 from jaxnoise.models._internal import Model, ModelLike, as_classifier, as_model
 from jaxnoise.runs._describe import rebuild_method
-from jaxnoise.runs._export import export
+from jaxnoise.runs._export._served import Served, is_onnx
+from jaxnoise.runs._export._write import export
+from jaxnoise.runs._familiar import Familiar
 from jaxnoise.runs._folder import RunFolder
 from jaxnoise.runs._forward import logits_of
 from jaxnoise.runs._identity import refuse_other_encoder
+from jaxnoise.runs._one_text import as_source
 from jaxnoise.runs._own_transform import OwnTransform, TransformFunction, as_transform
 from jaxnoise.runs._state import Record, State, StoredArrays, from_checkpoint, is_finished
 from jaxnoise.runs._tracker import TrackerState
@@ -57,6 +60,7 @@ class Run:
     _devices: Sequence[jax.Device] | None = None
     _progress: bool = True
     _encoder: EncoderFunction | None = None
+    _familiar: Familiar | None = None
 
     def __repr__(self) -> str:
         where = f" in {self.workdir}" if self.workdir else ""
@@ -130,42 +134,67 @@ class Run:
         each = [apply(*weights, ready, train=False)[0] for weights in self._state.final_weights]
         return jnp.mean(jnp.stack(each), axis=0)
 
-    def export(self, path: str | os.PathLike[str]) -> None:
-        """Write ``apply`` with ``jax.export``, for any batch size, on a CPU, a GPU or a TPU.
+    def export(self, path: str | os.PathLike[str], *, prior: Prior | None = None) -> str:
+        """Write the model as a file that runs without jaxnoise, for any batch size.
 
         Args:
-            path: The file to write. ``jax.export.deserialize(file_bytes).call(inputs)`` gives
-                the logits in a program that has JAX and not jaxnoise.
+            path: A name that ends in ``.onnx`` gives a model for onnxruntime, and needs the extra
+                ``onnx``. It holds the encoder, gives what ``predict_proba`` does, and lists the
+                ``classes`` in its metadata. For text, ``tokenizer.json`` is written beside it.
+                Any other name gives ``apply`` by ``jax.export``, for a CPU, a GPU or a TPU:
+                ``jax.export.deserialize(file_bytes).call(inputs)`` gives the logits.
+            prior: As for ``predict_proba``.
+
+        Returns:
+            What the model takes and gives, in words.
+
+        Examples:
+            >>> print(run.export("served/model.onnx"))  # doctest: +SKIP
         """
-        schema = self.schema
-        one = self.config["input"] or {"shape": schema.shape, "dtype": schema.dtype}
-        if self.config["input"] is None and schema.backbone:  # Format 1 did not record the width.
-            features = self.inputs(np.zeros((1, *schema.shape), schema.dtype))
-            one = {"shape": features.shape[1:], "dtype": features.dtype}
-        export(self.apply, one["shape"], one["dtype"], Path(path))
+        shift = np.float32(self._shift(prior))
+        if prior is None:
+            prior = "balanced" if np.any(self._prior_shifts["observed"]) else "observed"
+        served = Served(
+            schema=self._checked_schema if is_onnx(path) else self.schema,
+            one=self._one_input(),
+            logits=lambda inputs: self.apply(inputs) + shift,
+            activation=jax.nn.softmax,
+            predict=functools.partial(self.predict_proba, prior=prior),
+            weights=self._state.final_weights,
+            metadata={"prior": prior},
+        )
+        return export(served, Path(path))
 
     def logits(self, inputs: DataSource) -> np.ndarray:
         """``[N, K]`` for new inputs, in any form that the training set could have."""
         model, transform = self._known_model(), self._known_transform()
         placement = Placement(self._devices or jax.local_devices())
         networks = placement.replicate(self._state.final_weights)
-        read = read_like(inputs, self.schema)
-        # Encoded texts are wide, so a long table goes a part at a time.
-        parts = [read]
-        if read.table is not None and len(read) > _ROWS_AT_ONCE:
-            starts = range(0, len(read), _ROWS_AT_ONCE)
-            parts = [read.take(slice(at, at + _ROWS_AT_ONCE)) for at in starts]
         each = (
-            logits_of(model, networks, transform, placement, self._encoded(part).inputs)
-            for part in parts
+            logits_of(model, networks, transform, placement, part.inputs)
+            for part in self._in_parts(inputs)
         )
         return np.concatenate([logits.mean(0) for logits in each])
+
+    def unfamiliar(self, inputs: DataSource) -> np.ndarray:
+        """Whether each input is unlike any that the run trained on, so its class is a guess.
+
+        That is an input that is blank, or further from the training set than 99% of that set's
+        examples are from each other. So about 1 in 100 ordinary inputs is marked too.
+        """
+        if self._familiar is None:
+            raise InputError(
+                "this run keeps no sample of its inputs, as runs do from release 3.0 once they "
+                "finish; train it to its end, or again in a new folder"
+            )
+        return np.concatenate([self._familiar.lacks(part) for part in self._in_parts(inputs)])
 
     def predict_proba(self, inputs: DataSource, *, prior: Prior | None = None) -> np.ndarray:
         """The probability of each class.
 
         Args:
-            inputs: New data, in any form that the training set could have.
+            inputs: New data, in any form that the training set could have. For a run on text, a
+                string is one text, unless it names a file. Put strangers' texts in a list.
             prior: How common the classes are taken to be: ``"observed"`` for as common as in
                 the training set, or ``"balanced"`` for all alike. By default, whichever the run
                 was trained for: the default method is balanced, and a named loss is not.
@@ -173,7 +202,7 @@ class Run:
         Returns:
             ``[N, K]``, with a column for each of ``classes``.
         """
-        shift = 0 if prior is None else lookup("prior", prior, self._prior_shifts)
+        shift = self._shift(prior)
         return scipy.special.softmax(self.logits(inputs) + shift, axis=-1)
 
     def predict(self, inputs: DataSource, *, prior: Prior | None = None) -> np.ndarray:
@@ -182,6 +211,9 @@ class Run:
         It takes the arguments of ``predict_proba``.
         """
         return np.asarray(self.classes)[self.predict_proba(inputs, prior=prior).argmax(-1)]
+
+    def _shift(self, prior: Prior | None) -> Any:
+        return 0 if prior is None else lookup("prior", prior, self._prior_shifts)
 
     @functools.cached_property
     def _prior_shifts(self) -> dict[str, Any]:
@@ -200,9 +232,25 @@ class Run:
         return self.schema
 
     def _encoded(self, source: DataSource) -> data.Dataset:
-        return encode_like(
-            data.load_like(source, self.schema), self._checked_schema, progress=self._progress
-        )
+        read = data.load_like(as_source(source, self.schema), self.schema)
+        return encode_like(read, self._checked_schema, progress=self._progress)
+
+    def _in_parts(self, source: DataSource) -> Iterator[data.Dataset]:
+        """Encoded texts are wide, so a long table goes a part at a time."""
+        read = read_like(as_source(source, self.schema), self.schema)
+        if read.table is None or len(read) <= _ROWS_AT_ONCE:
+            yield self._encoded(read)
+        else:
+            for at in range(0, len(read), _ROWS_AT_ONCE):
+                yield self._encoded(read.take(slice(at, at + _ROWS_AT_ONCE)))
+
+    def _one_input(self) -> jax.ShapeDtypeStruct:
+        schema = self.schema
+        one = self.config["input"] or {"shape": schema.shape, "dtype": schema.dtype}
+        if self.config["input"] is None and schema.backbone:  # Format 1 did not record the width.
+            features = self.inputs(np.zeros((1, *schema.shape), schema.dtype))
+            one = {"shape": features.shape[1:], "dtype": features.dtype}
+        return jax.ShapeDtypeStruct(one["shape"], jax.dtypes.canonicalize_dtype(one["dtype"]))
 
     def _known_model(self) -> Model:
         if self._model is None:
@@ -275,5 +323,5 @@ def load_run(
     own = None if transform is None else as_transform(transform)
     if not (encoder is None or callable(encoder)):
         raise InputError("a run knows its named encoder; give encoder only a function of your own")
-    labels = stored["labels"]
-    return Run(config, result, folder.path, labels, state, known, _transform=own, _encoder=encoder)
+    run = Run(config, result, folder.path, stored["labels"], state, known, _transform=own)
+    return dataclasses.replace(run, _encoder=encoder, _familiar=folder.familiar())

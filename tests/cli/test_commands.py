@@ -56,7 +56,7 @@ def test_train_predict_audit_and_report_on_a_table(jaxnoise, tmp_path):
 
     assert jaxnoise("predict run table.csv --out new/predicted.csv")[0] == 0
     rows = read(tmp_path / "new" / "predicted.csv")
-    assert list(rows[0]) == ["id", "predicted", "confidence"]
+    assert list(rows[0]) == ["id", "predicted", "confidence", "unfamiliar"]
     assert [row["predicted"] for row in rows[6:9]] == ["007", "NA", "'=cat"]
 
     metrics = (tmp_path / "run" / "metrics.jsonl").read_text()

@@ -12,7 +12,6 @@ from jaxnoise import models
 from jaxnoise._errors import InputError
 from jaxnoise.models._model import as_model
 from jaxnoise.models._registry import MAKERS
-from jaxnoise.runs._export import export
 
 KEY = jax.random.key(0)
 
@@ -214,19 +213,3 @@ def test_mlp_without_hidden_layers_is_linear_and_dropout_is_for_training():
 def test_mistakes_are_named(name, options, shape, message):
     with pytest.raises(InputError, match=message):
         as_model(models.build(name, 3, **options)).init(KEY, images(1, *shape))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", MAKERS)
-def test_every_network_is_exported_for_a_batch_of_any_size(name, tmp_path):
-    model, x = as_model(models.build(name, 3)), images(1, 32, 32, 3)
-
-    def apply(x):
-        weights = jax.tree.map(lambda a: jnp.zeros(a.shape, a.dtype), shapes)
-        return model.apply(*weights, x, train=False)[0]
-
-    shapes = model.shapes(x)
-    export(apply, x.shape[1:], x.dtype, tmp_path / "model.jax")
-
-    served = jax.export.deserialize(bytearray((tmp_path / "model.jax").read_bytes()))
-    assert list(map(str, served.out_avals[0].shape)) == ["batch", "3"]

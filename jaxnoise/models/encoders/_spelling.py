@@ -4,7 +4,7 @@ import functools
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from jaxnoise.models.encoders._text_encoder import UNKNOWN_TOKENS, TextEncoder
@@ -60,9 +60,11 @@ class Spelling:
         folded = (unicodedata.normalize("NFKC", token).casefold() for token in spelt)
         return [_SPACE.sub(" ", piece) for piece in folded]
 
+    def tokens(self, texts: Sequence[str]) -> Iterator[list[int]]:
+        return self._tokenizer.encode_whole(self._encoder.prepared(texts))
+
     def of(self, texts: Sequence[str]) -> list[str]:
-        each = self._tokenizer.encode_whole(self._encoder.prepared(texts))
-        return ["".join(self.pieces[token] for token in ids[1:-1]) for ids in each]
+        return ["".join(self.pieces[token] for token in ids[1:-1]) for ids in self.tokens(texts)]
 
     def tokenizer_file(self) -> bytes:
         """A ``tokenizer.json`` that takes raw text, cuts none, and pads a batch to its longest."""
@@ -71,11 +73,12 @@ class Spelling:
         steps += filter(None, [self._file.get("normalizer")])
         padding = {"strategy": "BatchLongest", "direction": "Right", "pad_to_multiple_of": None}
         changes = {
-            "normalizer": {"type": "Sequence", "normalizers": steps},
             "padding": padding | {"pad_id": 0, "pad_type_id": 0, "pad_token": self._tokens[0]},
+            "normalizer": {"type": "Sequence", "normalizers": steps},
             "truncation": None,
         }
-        return json.dumps(self._file | changes, ensure_ascii=False).encode()
+        # The changes come first, by which an export knows a file that it may replace.
+        return json.dumps(changes | self._file | changes, ensure_ascii=False).encode()
 
 
 spelling = functools.lru_cache(maxsize=2)(Spelling)

@@ -12,6 +12,7 @@ import numpy as np
 from jaxnoise._errors import InputError
 from jaxnoise.runs._internal import (
     FORMAT,
+    Familiar,
     Receipt,
     Record,
     Run,
@@ -118,10 +119,13 @@ class Recorder:
             _devices=spec.request.devices,
             _progress=spec.request.progress,
             _encoder=spec.train.schema.function,
+            _familiar=(familiar := Familiar.of(spec.train, self.config["transform"].get("std"))),
         )
         _metrics.warn_of_lost_classes(np.asarray(state.tracker.predicted), spec.train)
         result = self._result(run)
         if self.written:
+            if not self.written.result():
+                self.written.write_familiar(familiar)
             result = self.written.result() or result  # A finished run keeps its own hardware.
             self.written.write_result(result)
         self.placement.wait_for_hosts("result written")
