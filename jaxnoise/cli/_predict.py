@@ -58,9 +58,11 @@ def predict(workdir: str, source: str, out: Path, top: int, prior: Any) -> None:
 
     dataset = load_like(source, run.schema)
     each, marks = [], []
-    for part in run._in_parts(dataset):  # So that each example is encoded once.
-        each.append(run.predict_proba(part, prior=prior))
-        marks += [] if run._familiar is None else run.unfamiliar(part).astype(int).tolist()
+    for part in run._in_parts(dataset):
+        encoded = run._encoded(part)  # Once, for both uses.
+        each.append(run.predict_proba(encoded, prior=prior))
+        if run._familiar is not None:
+            marks += run._familiar.lacks(part, encoded).astype(int).tolist()
     probs = np.concatenate(each)
     columns = {"id": dataset.ids.tolist()}
     for rank, positions in enumerate((-probs).argsort(-1, kind="stable").T[:top], 1):

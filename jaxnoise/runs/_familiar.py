@@ -5,6 +5,7 @@ than 99% of them lie from each other (Sun et al., 2022), or if it is blank and n
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -32,8 +33,8 @@ class Familiar(NamedTuple):
     has_blanks: np.ndarray
 
     @classmethod
-    def of(cls, train: Dataset, std: Any) -> "Familiar":
-        """``train`` is encoded, and ``std`` is the run's unit for its inputs, if it has one."""
+    def of(cls, read: Dataset, train: Dataset, std: Any) -> "Familiar":
+        """``train`` is ``read`` encoded. ``std`` is the run's unit for its inputs, if any."""
         width = _width(train)
         rows = _across_classes(
             train, int(np.clip(_VALUES_AT_ONCE // width, FEWEST_KEPT, MOST_KEPT))
@@ -43,7 +44,7 @@ class Familiar(NamedTuple):
             spread = np.asarray(some.inputs, np.float64).std(0) if std is None else std
             spread = np.broadcast_to(np.ravel(spread), train.inputs.shape[1:])[:width]
             scale = (1 / np.where(spread > 0, spread, 1)).astype(np.float32)
-        points, is_blank = _points(some, scale)
+        points = _points(some, scale)
         centre = points.mean(0)
         radius = np.sqrt(np.square(points - centre).sum(1).mean()) or np.float64(1)
         sample = ((points - centre) / radius).astype(np.float16)
@@ -52,14 +53,14 @@ class Familiar(NamedTuple):
         groups = np.arange(len(some)) if some.groups is None else some.groups
         apart = _distances(sample[kept], sample[kept], groups[kept])
         limit = max(np.quantile(apart, FAMILIAR_SHARE, method="higher"), _ROUNDING)
-        has_blanks = is_blank.any() or _have_no_cells(train).any()
+        has_blanks = _are_blank(read.take(rows[:FEWEST_KEPT]) if read.is_images else train).any()
         return cls(scale, centre, *map(np.asarray, (radius, sample[kept], limit, has_blanks)))
 
-    def lacks(self, dataset: Dataset) -> np.ndarray:
-        """For each encoded example, whether it is unfamiliar."""
-        points, is_blank = _points(dataset, self.scale)
-        far = ~(_distances((points - self.centre) / self.radius, self.sample) <= self.limit)
-        return far | (is_blank & ~self.has_blanks)
+    def lacks(self, read: Dataset, encoded: Dataset) -> np.ndarray:
+        """For each example, whether it is unfamiliar. ``encoded`` is ``read`` encoded."""
+        points = (_points(encoded, self.scale) - self.centre) / self.radius
+        is_near = _distances(points, self.sample) <= self.limit
+        return ~is_near | (_are_blank(read if read.is_images else encoded) & ~self.has_blanks)
 
 
 def _are_tokens(dataset: Dataset) -> bool:
@@ -81,27 +82,30 @@ def _across_classes(train: Dataset, count: int) -> np.ndarray:
     return rows[np.argsort(np.arange(len(rows)) - np.searchsorted(classes, classes))[:count]]
 
 
-def _points(dataset: Dataset, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each example as a short vector, and whether it is blank."""
+def _in_batches(dataset: Dataset) -> Iterator[np.ndarray]:
     inputs: Any = dataset.inputs
     step = max(_VALUES_AT_ONCE // math.prod(inputs.shape[1:]), 1)
-    points, is_blank = [], _have_no_cells(dataset)
-    for first in range(0, len(inputs), step):
-        rows = np.arange(first, min(first + step, len(inputs)))
-        (part,) = [inputs[rows]] if isinstance(inputs, np.ndarray) else inputs.batches(rows[None])
-        flat = part.reshape(len(rows), -1)
+    for rows in np.split(np.arange(len(inputs)), range(step, len(inputs), step)):
+        yield from [inputs[rows]] if isinstance(inputs, np.ndarray) else inputs.batches(rows[None])
+
+
+def _points(dataset: Dataset, scale: np.ndarray) -> np.ndarray:
+    """Each example as a short vector."""
+    points = []
+    for batch in _in_batches(dataset):
+        flat = batch.reshape(len(batch), -1)
         if _are_tokens(dataset):
             flat = _mean_word_vectors(flat, str(dataset.schema.backbone))
-        elif dataset.is_images:
-            is_blank[rows] = (part == part[:, :1, :1]).all((1, 2, 3))
-        elif part.ndim == 2:
+        elif batch.ndim == 2:
             flat = flat[:, : len(scale)] * scale
         points.append(_shortened(flat.astype(np.float32)))
-    return np.concatenate(points, dtype=np.float64), is_blank
+    return np.concatenate(points, dtype=np.float64)
 
 
-def _have_no_cells(dataset: Dataset) -> np.ndarray:
-    """Whether each row is empty in all the columns that the run reads."""
+def _are_blank(dataset: Dataset) -> np.ndarray:
+    """Images of one colour, and rows that are empty in all the columns that the run reads."""
+    if dataset.is_images:
+        return np.concatenate([(x == x[:, :1, :1]).all((1, 2, 3)) for x in _in_batches(dataset)])
     encoding = dataset.schema.encoding or {}
     names = [rule["name"] for rule in encoding.get("columns", ())]
     names += encoding.get("tokens", {}).get("columns", ())

@@ -171,7 +171,7 @@ class Run:
         placement = Placement(self._devices or jax.local_devices())
         networks = placement.replicate(self._state.final_weights)
         each = (
-            logits_of(model, networks, transform, placement, part.inputs)
+            logits_of(model, networks, transform, placement, self._encoded(part).inputs)
             for part in self._in_parts(inputs)
         )
         return np.concatenate([logits.mean(0) for logits in each])
@@ -187,7 +187,8 @@ class Run:
                 "this run keeps no sample of its inputs, as runs do from release 3.0 once they "
                 "finish; train it to its end, or again in a new folder"
             )
-        return np.concatenate([self._familiar.lacks(part) for part in self._in_parts(inputs)])
+        parts = self._in_parts(inputs)
+        return np.concatenate([self._familiar.lacks(part, self._encoded(part)) for part in parts])
 
     def predict_proba(self, inputs: DataSource, *, prior: Prior | None = None) -> np.ndarray:
         """The probability of each class.
@@ -239,10 +240,10 @@ class Run:
         """Encoded texts are wide, so a long table goes a part at a time."""
         read = read_like(as_source(source, self.schema), self.schema)
         if read.table is None or len(read) <= _ROWS_AT_ONCE:
-            yield self._encoded(read)
+            yield read
         else:
             for at in range(0, len(read), _ROWS_AT_ONCE):
-                yield self._encoded(read.take(slice(at, at + _ROWS_AT_ONCE)))
+                yield read.take(slice(at, at + _ROWS_AT_ONCE))
 
     def _one_input(self) -> jax.ShapeDtypeStruct:
         schema = self.schema

@@ -127,10 +127,10 @@ def test_one_in_a_hundred_ordinary_rows_is_unfamiliar_and_every_far_one():
     units = np.array([1, 1e4, 1e-4, 1, 1, 1], np.float32)
     # Copies must not make every other row look far.
     train = data.load((np.tile(inputs * units, (2, 1)), np.tile(labels, 2))).train
-    familiar, new = Familiar.of(train, None), blobs(2000, seed=1)[0]
+    familiar, new = Familiar.of(train, train, None), blobs(2000, seed=1)[0]
 
     def marks(rows):
-        return familiar.lacks(data.load_like(rows * units, train.schema))
+        return familiar.lacks(*[data.load_like(rows * units, train.schema)] * 2)
 
     assert 0.003 < marks(new).mean() < 0.02
     assert marks(new + np.float32([0, 0, 15, 0, 0, 0])).all()
@@ -192,3 +192,5 @@ def test_the_manuals_lines_classify_photos_of_any_size(role, tmp_path):
     paths.sort(key=str)
     found = by_the_manual("Image", paths=paths)["probabilities"]
     np.testing.assert_allclose(found, run.predict_proba("photos"), atol=1e-3)
+    assert run.unfamiliar(np.full((1, 224, 224, 3), 128, np.uint8)).all()
+    assert not run.unfamiliar("photos").any()

@@ -112,9 +112,9 @@ class TextEncoder(Encoder):
             chunk = rows[start : start + TEXTS_AT_ONCE]
             ids = [tokens.ids for tokens in self.tokens([examples[row] for row in chunk])]
             lengths = list(map(len, ids))
-            # A few texts get single rows, short or full, so that no new length has to be compiled.
+            # A few texts get single rows of full length, so that no new length has to be compiled.
             few = len(rows) <= TEXTS_AT_ONCE and sum(lengths) <= FEW_TOKENS
-            packed = pack(lengths, USUAL_ROWS[0] if few else None)
+            packed = pack(lengths, min(self.max_tokens, USUAL_ROWS[-1]) if few else None)
             for length, group in itertools.groupby(packed, lambda row: row[0]):
                 members = [texts for _, texts in group]
                 size = devices * max(budget // length, 1)

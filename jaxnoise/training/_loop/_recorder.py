@@ -107,6 +107,7 @@ class Recorder:
         trainer, spec = self.trainer, self.spec
         state = trainer.state._replace(history=())
         state = jax.device_get(state)._replace(history=trainer.state.history)
+        familiar = Familiar.of(spec.read.train, spec.train, self.config["transform"].get("std"))
         run = Run(
             config=self.config,
             result={},
@@ -119,7 +120,7 @@ class Recorder:
             _devices=spec.request.devices,
             _progress=spec.request.progress,
             _encoder=spec.train.schema.function,
-            _familiar=(familiar := Familiar.of(spec.train, self.config["transform"].get("std"))),
+            _familiar=familiar,
         )
         _metrics.warn_of_lost_classes(np.asarray(state.tracker.predicted), spec.train)
         result = self._result(run)
