@@ -10,6 +10,7 @@ import click
 
 import jaxnoise
 from jaxnoise.cli._audit import audit, report
+from jaxnoise.cli._clean import clean
 from jaxnoise.cli._demo import demo
 from jaxnoise.cli._list import list_names
 from jaxnoise.cli._predict import export, predict
@@ -17,7 +18,7 @@ from jaxnoise.cli._train import sweep, train
 
 
 @click.group(
-    commands=[demo, train, sweep, audit, predict, export, report, list_names],
+    commands=[demo, train, sweep, audit, clean, predict, export, report, list_names],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(jaxnoise.__version__, prog_name="jaxnoise")

@@ -59,7 +59,9 @@ def _local_path(_context: Any, _option: Any, path: Path) -> Path:
 
 
 def out_option(metavar: str, text: str, default: str | None = None) -> Any:
-    kind = click.Path(path_type=Path, file_okay=metavar != "DIR", dir_okay=metavar == "DIR")
+    kind = click.Path(
+        path_type=Path, file_okay=metavar != "DIR", dir_okay=metavar in ("DIR", "PATH")
+    )
     need: dict[str, Any] = {"default": default} if default else {"required": True}
     return click.option(
         "--out",
@@ -79,6 +81,24 @@ def _combined(*decorators: Any) -> Callable[[Any], Any]:
 
     return apply
 
+
+label_column_option = click.option(
+    "--label-column",
+    metavar="NAME",
+    multiple=True,
+    callback=lambda _context, _option, names: names[0] if len(names) == 1 else names,
+    help="The table's column of labels. Repeat it for each labeller.  [default: label]",
+)
+label_separator_option = click.option(
+    "--label-separator",
+    metavar="SIGN",
+    help="The sign between several labels in one cell, as in billing#refund.",
+)
+annotator_column_option = click.option(
+    "--annotator-column",
+    metavar="NAME",
+    help="The column that says who voted, in a table with a row for each vote.",
+)
 
 training_options = _combined(
     click.argument("data"),
@@ -111,18 +131,8 @@ training_options = _combined(
         metavar="KEY|FILE",
         help="Use other labels: the file that the review page saves, or a column of the data.",
     ),
-    click.option(
-        "--label-column",
-        metavar="NAME",
-        multiple=True,
-        callback=lambda _context, _option, names: names[0] if len(names) == 1 else names,
-        help="The table's column of labels. Repeat it for each labeller.  [default: label]",
-    ),
-    click.option(
-        "--label-separator",
-        metavar="SIGN",
-        help="The sign between several labels in one cell, as in billing#refund.",
-    ),
+    label_column_option,
+    label_separator_option,
     click.option(
         "--trusted", metavar="FILE", help="A table of id and label that is known to be right."
     ),
@@ -151,11 +161,7 @@ training_options = _combined(
         metavar="NAME",
         help="A column that ties rows together, such as a patient's number.",
     ),
-    click.option(
-        "--annotator-column",
-        metavar="NAME",
-        help="The column that says who voted, in a table with a row for each vote.",
-    ),
+    annotator_column_option,
     click.option(
         "--encoder",
         metavar="NAME|FOLDER|none",

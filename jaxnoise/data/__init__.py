@@ -1,10 +1,11 @@
-"""Data sets: reading arrays, tables and image folders, and preparing batches."""
+"""Data sets: reading arrays, tables and image folders, writing them back, and preparing batches."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 from jaxnoise.data._dataset import Dataset, Splits
 from jaxnoise.data._schema import Schema
+from jaxnoise.data.cleaning._clean import Cleaned, clean
 from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.sets._named import names
 from jaxnoise.data.transforms._standardize import standardize
@@ -14,11 +15,13 @@ if TYPE_CHECKING:
     from jaxnoise.features._internal import load, load_like
 
 __all__ = [
+    "Cleaned",
     "Dataset",
     "ImageFiles",
     "Schema",
     "Splits",
     "Transform",
+    "clean",
     "load",
     "load_like",
     "names",

@@ -4,7 +4,7 @@ from jaxnoise.data._assemble import as_read, removed_from
 from jaxnoise.data._cache import cache_dir
 from jaxnoise.data._dataset import Trusted, Votes, source_digest
 from jaxnoise.data._labelled_arrays import labelled_arrays
-from jaxnoise.data._read import pixel_reading, read_like, read_splits
+from jaxnoise.data._read import read_like, read_splits, stored_reading
 from jaxnoise.data._source import DataSource, LabelSource, TrustedSource
 from jaxnoise.data._trees import unpack
 from jaxnoise.data.images._photos import original_path, whole_picture

@@ -20,11 +20,10 @@ from jaxnoise.data._assemble import (
 from jaxnoise.data._dataset import Dataset, Splits, content
 from jaxnoise.data._readers import read
 from jaxnoise.data._request import Request, apply_request, by_roles
-from jaxnoise.data._schema import Label, Schema
+from jaxnoise.data._schema import LATEST_EDITION, Label, Schema
 from jaxnoise.data._source import DataSource, Examples, Source
-from jaxnoise.data.images._pixels import LATEST_EDITION
 from jaxnoise.data.images._stream import ImageFiles
-from jaxnoise.data.labels._classes import find_classes, is_missing
+from jaxnoise.data.labels._classes import find_classes, is_missing, refuse_measurements
 from jaxnoise.data.labels._sets import find_names
 from jaxnoise.data.tables._roles import with_votes
 from jaxnoise.data.tables._table import texts
@@ -62,11 +61,15 @@ def read_splits(
     found = _with_test(source, test, request.first_label_column, edition)
     found, schema = apply_request(found, request)
     examples = _labelled(found.splits["train"], schema)
+    if edition > 1 and schema.kind == "class" and schema.label_separator is None:
+        refuse_measurements(examples.labels, examples.origin)
     schema = _with_classes(schema, examples, found, yes_or_no)
     if isinstance(examples.inputs, ImageFiles):
         # The results on a published set are those of its centre crops.
         crop = found.name is not None if crop is None else crop
-        schema = dataclasses.replace(schema, crop=crop, edition=edition)
+        schema = dataclasses.replace(schema, crop=crop)
+    if not isinstance(examples.inputs, np.ndarray):
+        schema = dataclasses.replace(schema, edition=edition)
     train = assemble(examples, fit_schema(examples, schema, image_size), found.name, stream)
     if stream is None and is_large(examples, train.schema):
         stream = True
@@ -87,8 +90,10 @@ def read_splits(
     return Splits(train, others.pop("test", None), others)
 
 
-def pixel_reading(schema: Schema) -> dict[str, Any]:
-    """The options with which ``read_splits`` gives the pixels that a run trained on."""
+def stored_reading(schema: Schema) -> dict[str, Any]:
+    """The options with which ``read_splits`` gives the pixels or cells that a run trained on."""
+    if schema.columns is not None:
+        return {"edition": schema.edition}
     are_images = len(schema.shape) == 3 and schema.dtype == "uint8"
     return {"crop": schema.crop, "edition": schema.edition} if are_images else {}
 
@@ -223,7 +228,7 @@ def _with_classes(schema: Schema, train: Examples, source: Source, yes_or_no: bo
         names = _class_names(classes, source.class_names)
         return dataclasses.replace(schema, classes=classes, class_names=names)
     if train.words is not None and (
-        scheme := scheme_of(labels.tolist(), train.words, train.origin)
+        scheme := scheme_of(labels.tolist(), train.words, train.origin, train.places)
     ):
         schema = dataclasses.replace(schema, scheme=scheme)
         also |= every_tag(set(labels.tolist()), scheme)

@@ -35,7 +35,7 @@ from jaxnoise.data.tables._unnamed import refuse_data_as_header
 class Request:
     """The arguments of ``load`` that have these names."""
 
-    labels: LabelSource | None = None
+    labels: LabelSource | LabelFile | None = None
     label_column: str | Sequence[str] = "label"
     ignore_columns: Sequence[str] = ()
     keep_columns: Sequence[str] = ()
@@ -135,7 +135,7 @@ def understand(
     def found(file: LabelFile | None) -> LabelFile | None:
         if file is None or content is None:
             return None
-        return with_current_ids(_as_kind(file, schema), train, content)
+        return with_current_ids(_as_kind(_by_name(file, train), schema), train, content)
 
     file = found(new.file)
     trusted = file if trusted == new.file else found(trusted)
@@ -152,6 +152,20 @@ def _with_kind(schema: Schema, train: Examples, new: NewLabels, separator: str |
     if kind == "word" and separator is not None:
         raise InputError(f"{train.origin} has one tag for each word; leave --label-separator out")
     return dataclasses.replace(schema, kind=kind, label_separator=separator)
+
+
+def _by_name(file: LabelFile, train: Examples) -> LabelFile:
+    """A review that release 2.0 saved has the codes of Hugging Face's classes."""
+    if train.places is None or train.table is None or train.table.edition == 1:
+        return file
+    read = train.places[0]["file"]
+    names = read.class_names.get(train.table.find(train.labels_from or read.label_column), ())
+    name_of = {str(code): name for code, name in enumerate(names)}
+    if not name_of.keys().isdisjoint(names):
+        return file
+    name_of |= {"-1": ""} if names and "-1" not in names else {}
+    rows = [row._replace(label=name_of.get(row.label, row.label)) for row in file.rows]
+    return dataclasses.replace(file, rows=rows)
 
 
 def _as_kind(file: LabelFile, schema: Schema) -> LabelFile:
@@ -200,9 +214,11 @@ def _with_roles(schema: Schema, train: Examples, request: Request) -> Schema:
     if isinstance(train.inputs, Table) and train.table and (kept := bookkeeping(train.table)):
         warn(f"{train.origin}: left out Label Studio's own columns: {listed(kept)}")
         ignored += kept
-    annotator = schema.annotator_column
-    if request.annotator_column is not None:
-        annotator = header(train, request.annotator_column, "annotator column")
+    annotator, asked = schema.annotator_column, request.annotator_column
+    if train.table and bookkeeping(train.table) and len(np.unique(train.ids)) < len(train.ids):
+        asked = asked or "annotator"  # Several people annotated a task.
+    if asked is not None:
+        annotator = header(train, asked, "annotator column")
         if fold(annotator) in map(fold, ("id", train.labels_from or schema.label_columns[0])):
             raise InputError(f"{annotator!r} cannot be the annotator column; name who voted")
         ignored.append(annotator)

@@ -9,6 +9,7 @@ from jaxnoise.migrations._internal import migrate_schema
 Label = str | int | float | bool
 Kind = Literal["class", "set", "word"]
 Scheme = Literal["IOB1", "IOB2", "BIOES", "BILOU"]  # BILOU is BIOES with other letters.
+LATEST_EDITION = 2  # See ``Schema.edition``.
 
 _STORED_IF_SET = (
     "parts",
@@ -44,9 +45,10 @@ class Schema:
         kept_columns: The columns that are features even if they look like identifiers, or as if
             they were made from the label.
         grouped_by: The identifier whose rows share a fold, if the user named no group column.
-        edition: Of the rules by which image files are read. Older runs keep the first, in
-            which every transparent ground is white, a TIFF is its first page, a stream keeps its
-            unreadable files, and ``cat/test`` is trained on.
+        edition: Of the rules by which files are read. Older runs keep the first, in which every
+            transparent ground is white, a TIFF is its first page, a stream keeps its unreadable
+            files, ``cat/test`` is trained on, Hugging Face's classes are their codes, and the
+            records of annotation tools are plain rows.
         kind: Whether an example has one ``"class"``, has a ``"set"`` of them, or is a ``"word"``
             with a tag.
         scheme: How the tags mark spans of words, if they do.

@@ -44,6 +44,7 @@ class Examples:
         decisions, labels_from: As in ``Dataset``.
         parts: As in ``Schema``.
         words: As in ``Dataset``.
+        places: Where each stands, if they come from the rows or lines of files.
         unreviewed: What files of labels replaced, if any did.
     """
 
@@ -61,6 +62,7 @@ class Examples:
     labels_from: str | None = None
     parts: str | None = None
     words: Words | None = None
+    places: np.ndarray | None = None
     unreviewed: Unreviewed | None = None
 
     def take(self, rows: np.ndarray) -> "Examples":

@@ -5,7 +5,7 @@ from typing import Any
 
 from jaxnoise import data
 from jaxnoise._errors import InputError
-from jaxnoise.data._internal import pixel_reading, read_like
+from jaxnoise.data._internal import read_like, stored_reading
 from jaxnoise.features._internal import EncoderFunction, encode_like, grouped_as
 from jaxnoise.runs._internal import Prepared, Run, identify, refuse_other_encoder
 from jaxnoise.training._damage import with_backdoor
@@ -39,7 +39,7 @@ def data_of(run: Run, request: Request) -> tuple[data.Splits, data.Dataset, data
     """A run's data as it was read, and its two sets as it saw them. Other data is refused."""
     schema, config = run.schema, run.config
     reading = {"label_column": schema.label_column, **config["reading"]["settings"]}
-    reading |= pixel_reading(schema)
+    reading |= stored_reading(schema)
     if schema.image_size:
         reading["image_size"] = schema.image_size
     splits = request.source.read(reading | reading_of(request.stated))

@@ -10,7 +10,7 @@ from jaxnoise import losses
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed
 from jaxnoise.data import Schema
-from jaxnoise.data._internal import pixel_reading
+from jaxnoise.data._internal import stored_reading
 from jaxnoise.migrations._internal import renamed_loss
 from jaxnoise.runs._internal import METHOD_NAMES, SCHEDULES, describe, rebuild, same_inputs
 from jaxnoise.training import _parts
@@ -63,8 +63,8 @@ def stored_settings(config: Config) -> Settings:
     model, loss, method, optimizer, transform = (config[part] for part in PARTS)
     settings = {name: config[name] for name in (*NUMBERS, "seed")}
     settings |= {name: config[name] for name in ("noise", "backdoor") if config[name]}
-    pixels = pixel_reading(Schema.from_json(config["schema"]))
-    settings["data"] = config["reading"]["settings"] | pixels
+    reading = stored_reading(Schema.from_json(config["schema"]))
+    settings["data"] = config["reading"]["settings"] | reading
     settings["model"] = {key: value for key, value in model.items() if key != "num_classes"}
     if not model.get("built_in", True):
         settings["model"] = {"name": NotStored(model["name"])}
@@ -175,7 +175,7 @@ def refuse_changes(stored: Config, config: Config, spec: Spec) -> None:
             )
         if changes:
             read_then, read_now = (one["reading"]["settings"] for one in (stored, config))
-            read_then = read_then | pixel_reading(Schema.from_json(stored["schema"]))
+            read_then = read_then | stored_reading(Schema.from_json(stored["schema"]))
             changes = _differences(read_then, read_now, "data") + changes
     _refuse(request, changes)
 

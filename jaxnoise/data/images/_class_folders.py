@@ -24,7 +24,7 @@ from jaxnoise.data.images._folders import (
 )
 from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.labels._classes import from_text
-from jaxnoise.data.tables._table import SUFFIXES
+from jaxnoise.data.tables._files import SUFFIXES
 
 # Numbered folders with these words often store files, but "part1" can be a machine's part too.
 _DOUBTFUL_WORDS = {"apple", "canon", "day", "disk", "part", "run", "session", "set", "vol", "week"}

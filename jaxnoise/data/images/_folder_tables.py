@@ -1,6 +1,7 @@
 """The table of labels in a folder of images: which one it is, and whether to go by it."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from jaxnoise.data.images._folders import (
 )
 from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.labels._classes import is_missing, spelling
-from jaxnoise.data.tables._table import SUFFIXES, read_table
+from jaxnoise.data.tables._files import SUFFIXES, read_table
 from jaxnoise.data.tables._tabular import from_table
 
 # With more tables than this, a folder keeps one for each image, and none of them is the list.
@@ -31,7 +32,16 @@ def tables_in(folder: Folder) -> list[Path]:
     """The files that may hold labels. A sample submission's are made up."""
     paths = [folder.root / path for path in folder.files if path.lower().endswith(SUFFIXES)]
     paths = [p for p in paths if p.suffix.lower() != ".txt" and "submission" not in p.name.lower()]
+    # Downloads bring all kinds of JSON, so only an array of records counts.
+    paths = [
+        p for p in paths if p.suffix.lower() != ".json" or (folder.edition > 1 and _is_array(p))
+    ]
     return paths if len(paths) <= _MOST_TABLES else list(filter(is_metadata, paths))
+
+
+def _is_array(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\{", file.read(100)))
 
 
 def is_metadata(path: str | Path) -> bool:
@@ -63,7 +73,9 @@ def joined(folder: Folder, parts: Sequence[Examples]) -> Source:
     """The images and labels of several tables as one training set."""
     paths = [path for part in parts for path in _relative(folder, part)]
     labels = np.concatenate([part.labels for part in parts if part.labels is not None])
-    return Source({"train": from_paths(folder.root, paths, labels)})
+    places = np.concatenate([part.places for part in parts if part.places is not None])
+    examples = dataclasses.replace(from_paths(folder.root, paths, labels), places=places)
+    return Source({"train": examples})
 
 
 def outranks_folders(by_table: Examples, by_folders: Examples) -> bool:
@@ -93,7 +105,7 @@ def _best_table(folder: Folder, paths: Sequence[Path], label_column: str) -> Exa
     error = None
     for path in paths:
         try:
-            table = read_table(path, label_column)
+            table = read_table(path, label_column, folder.edition)
             examples = from_table(table, str(path), label_column, path.parent)
         except InputError as problem:  # It matters only if no other table serves.
             error = error or problem

@@ -11,6 +11,7 @@ import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted, listed, warn
+from jaxnoise.data._schema import LATEST_EDITION
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data.images._pixels import HEIC_SUFFIXES, NEEDS_HEIC_PLUGIN, SUFFIXES, reads_heic
 from jaxnoise.data.images._stream import ImageFiles
@@ -39,11 +40,13 @@ class Folder:
         root: The folder that the user gave. Paths are relative to it.
         prefix: The way from there to here, which is empty or ends in a slash.
         above: The real paths of the folders on that way, so that a link cannot lead in a circle.
+        edition: As in ``Schema``.
     """
 
     root: Path
     prefix: str = ""
     above: frozenset[Path] = frozenset()
+    edition: int = LATEST_EDITION
 
     @property
     def path(self) -> Path:
@@ -65,7 +68,11 @@ class Folder:
                 if not entry.name.startswith(".") and entry.name.lower() not in _CLUTTER
             }
         names, above = sorted(is_folder), self.above | {real}
-        folders = [Folder(self.root, f"{self.prefix}{n}/", above) for n in names if is_folder[n]]
+        folders = [
+            Folder(self.root, f"{self.prefix}{n}/", above, self.edition)
+            for n in names
+            if is_folder[n]
+        ]
         return folders, [self.prefix + name for name in names if not is_folder[name]]
 
     @property

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxnoise._messages import counted, listed, warn
+from jaxnoise._messages import listed, warn
 from jaxnoise.data._source import Examples
 from jaxnoise.data.images._folders import has_image_suffix, words
 from jaxnoise.data.images._search import (
@@ -19,6 +19,7 @@ from jaxnoise.data.images._search import (
 )
 from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.labels._classes import from_text
+from jaxnoise.data.labels._label_set import LabelSet
 from jaxnoise.data.tables._table import Table, fold, texts
 
 _SAMPLED = 50
@@ -51,7 +52,7 @@ def with_images(examples: Examples, label: str | None, folder: Path) -> Examples
     for name in of_files + sorted(of_ids, key=lambda name: not _promises_files(name)):
         others = table.without(name, table.find("id"), *bookkeeping(table))
         if files := _files(name, table, others, folder, examples.origin, label is not None):
-            labels = _one_hot(others, examples.origin) if label is None else examples.labels
+            labels = _flagged(others) if label is None else examples.labels
             return dataclasses.replace(examples, inputs=files, labels=labels, image_column=name)
     return examples
 
@@ -133,22 +134,26 @@ def _are_whole_numbers(cells: np.ndarray) -> bool:
     return all(cell.lstrip("-").isdigit() for cell in _sample(cells))
 
 
-def _one_hot(table: Table, origin: str) -> np.ndarray | None:
-    """The labels in a table with a column of 0 and 1 for each class, as Roboflow writes it."""
+def flag_columns(table: Table) -> list[str]:
+    """The columns of 0 and 1 that stand for the classes, as Roboflow writes them, if all do."""
     table = table.without(table.find("Unlabeled"))
-    if not _are_flags(table):
+    return list(table.columns) if _are_flags(table) else []
+
+
+def _flagged(table: Table) -> np.ndarray | None:
+    if not (names := flag_columns(table)):
         return None
-    marked = np.array([np.isin(texts(cells), ("1", "1.0")) for cells in table.columns.values()])
-    counts = marked.sum(0)
-    if np.mean(counts == 1) <= 0.5:
+    marked = np.array([np.isin(texts(table.columns[name]), ("1", "1.0")) for name in names]).T
+    counts = marked.sum(1)
+    if np.mean(counts == 1 if table.edition == 1 else counts > 0) <= 0.5:
         return None
-    if len(several := np.flatnonzero(counts > 1)):
-        warn(
-            f"{origin} marks several classes in {counted(len(several), 'row')}, and an example can "
-            f"have only one: row {listed(several)} (from 0)"
-        )
-    names = np.array(list(table.columns))[marked.argmax(0)]
-    return from_text(np.where(counts == 1, names, "").tolist())
+    classes = from_text(names)
+    if table.edition == 1 or counts.max() == 1:
+        return np.where(counts == 1, classes[marked.argmax(1)], None)  # type: ignore[call-overload]
+    unlabelled = table.find("Unlabeled")
+    blank = np.isin(texts(table.columns[unlabelled]), ("1", "1.0")) if unlabelled else counts < 0
+    sets = (None if b else LabelSet(classes[row]) for row, b in zip(marked, blank, strict=True))
+    return np.fromiter(sets, object, len(marked))
 
 
 def _are_flags(table: Table) -> bool:

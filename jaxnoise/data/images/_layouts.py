@@ -9,6 +9,7 @@ from pathlib import Path
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, warn, warnings_heard
+from jaxnoise.data._parts import table_parts
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data.images._class_folders import batches_of_classes, class_folders
 from jaxnoise.data.images._folder_tables import (
@@ -29,8 +30,8 @@ from jaxnoise.data.images._folders import (
     split_of,
     words,
 )
-from jaxnoise.data.images._parquet import parquet_shards
 from jaxnoise.data.labels._classes import spelling
+from jaxnoise.data.labels._label_set import names_in
 from jaxnoise.data.sets._large import large_set
 
 Rule = Callable[[Folder, str], Source | None]
@@ -41,12 +42,14 @@ _LEFTOVER_WORDS = STORAGE_WORDS | {
 }  # fmt: skip
 
 
-def read_folder(path: Path, label_column: str, *, labelled: bool) -> Source:
+def read_folder(path: Path, label_column: str, edition: int, *, labelled: bool) -> Source:
     """The examples in a folder. Unless ``labelled``, a plain folder gives every image under it."""
-    folder = Folder(path)
-    rules = LAYOUTS if labelled else (large_set, parquet_shards)
+    folder = Folder(path, edition=edition)
+    rules = LAYOUTS if labelled else (large_set, table_parts)
     found = _first(rules, folder, label_column) or read_images(folder)
-    if "val" in found.splits and "test" not in found.splits:
+    test = found.splits.get("test")
+    is_withheld = test is not None and test.labels is None and labelled and edition > 1
+    if "val" in found.splits and (test is None or is_withheld):
         found.splits["test"] = found.splits.pop("val")
     return found
 
@@ -117,7 +120,7 @@ def wrapper_folder(folder: Folder, label_column: str) -> Source | None:
 
 LAYOUTS: tuple[Rule, ...] = (
     large_set,
-    parquet_shards,
+    table_parts,
     table_of_labels,
     split_folders,
     metadata_in_each_folder,
@@ -125,7 +128,7 @@ LAYOUTS: tuple[Rule, ...] = (
     batches_of_classes,
     class_folders,
 )
-_WITHIN_A_SPLIT = tuple(r for r in LAYOUTS if r not in (large_set, parquet_shards, split_folders))
+_WITHIN_A_SPLIT = tuple(r for r in LAYOUTS if r not in (large_set, table_parts, split_folders))
 
 
 def _after(rule: Rule) -> Sequence[Rule]:
@@ -168,7 +171,7 @@ class _Trial:
 
 def _classes(examples: Examples) -> set[str]:
     labels = set() if examples.labels is None else set(examples.labels.tolist())
-    return set(map(spelling, labels - {None}))
+    return set(map(spelling, names_in(labels)))
 
 
 def _splits_in(folder: Folder) -> dict[str, Folder]:

@@ -38,7 +38,6 @@ _ENDINGS = {b"\xff\xd8": b"\xff\xd9", b"\x89P": b"IEND\xaeB`\x82"}  # By a file'
 # ImageNet's protocol: the shorter side to 256, then a crop of 224.
 PHOTO_CROP = 224 / 256
 GREY = 128
-LATEST_EDITION = 2  # See ``Schema.edition``.
 _TOO_LIGHT = 224  # A drawing of this mean lightness hardly shows on white.
 
 File = Path | IO[bytes]

@@ -1,5 +1,6 @@
 """The class map: from the user's own label values to positions."""
 
+import collections
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -19,6 +20,8 @@ MAX_CLASSES = 25_000
 
 _NO_LABEL = MISSING | {"<na>", "\\n", "n.a.", "--", "??", "???", "nil", "missing", "undefined"}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_DECIMAL = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]{1,2})?", re.I)
+_MOST_GRADES = 21  # As from 0 to 10 in halves.
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]*)[.,]0+")
 _ORNAMENTS = re.compile(
     r"""^["'\u2018\u201c]+|[ .,;:!?。"'\u2019\u201d]+$|[\0\u200b\ufeff\u00ad]"""
@@ -139,6 +142,24 @@ def find_classes(labels: np.ndarray, origin: str, also: Iterable[Label] = ()) ->
             )
     _question_near_twins(classes, origin)
     return tuple(classes)
+
+
+def refuse_measurements(labels: np.ndarray | None, origin: str) -> None:
+    """Many numbers are a measurement if they hardly repeat, or if they are fractions in a row."""
+    counts = collections.Counter([] if labels is None else labels.tolist())
+    written = [str(label).replace(",", ".") for label in counts]
+    if len(counts) <= _MOST_GRADES or not all(map(_DECIMAL.fullmatch, written)):
+        return
+    values, once = np.unique(list(map(float, written))), list(counts.values()).count(1)
+    steps = np.diff(values)
+    are_in_a_row = len(steps) > 0 and np.median(steps) < 2.5 * steps.min()
+    has_fractions = (values % 1 != 0).any()
+    if once > counts.total() / 2 or (has_fractions and (are_in_a_row or once > len(counts) / 2)):
+        raise InputError(
+            f"{origin} has {len(counts):,} different labels from {values[0]:g} to {values[-1]:g}, "
+            "like ids or measurements, and jaxnoise needs classes; cut them into ranges, name "
+            "another --label-column, or give --label-separator none if each is a class of its own"
+        )
 
 
 def _question_near_twins(classes: Sequence[Label], origin: str) -> None:

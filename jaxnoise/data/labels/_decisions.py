@@ -1,7 +1,6 @@
 """Laying a file's labels over the examples. Its ids are those that the examples have now."""
 
 import dataclasses
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from jaxnoise.data._dataset import Decision, Trusted
 from jaxnoise.data._source import Examples
 from jaxnoise.data.labels._classes import from_text, is_missing, placeholders, spelling
 from jaxnoise.data.labels._label_file import LabelFile
-from jaxnoise.data.labels._label_set import LabelSet, items_in
+from jaxnoise.data.labels._label_set import LabelSet, items_in, names_in
 from jaxnoise.data.labels._matching import match
 
 
@@ -91,7 +90,7 @@ def _apply(
         )
     if blank:
         warn(f"{file.origin} has no label for id {listed(blank)}; the old ones stay")
-    if classes and (added := sorted(map(repr, _names(set(labels.tolist())) - _names(classes)))):
+    if classes and (added := sorted(map(repr, names_in(set(labels.tolist())) - names_in(classes)))):
         warn(f"{file.origin} adds classes that the data did not have: {listed(added)}")
     news = [row for at, row in decided.items() if row.decision or labels[at] != old[at]]
     decisions = tuple({row.id: row for row in (*train.decisions, *news)}.values())
@@ -140,13 +139,8 @@ def _classes(file: LabelFile, classes: set[Any]) -> dict[str, Any]:
 def _sets(file: LabelFile, cells: list[str], sets: set[LabelSet]) -> dict[str, LabelSet]:
     items = {cell: list(map(str, items_in(cell) or ())) for cell in cells}
     rows = [Decision("", name, "", False) for name in set().union(*items.values())]
-    name_of = _classes(dataclasses.replace(file, rows=rows), _names(sets))
+    name_of = _classes(dataclasses.replace(file, rows=rows), names_in(sets))
     return {cell: LabelSet(name_of.get(n, n) for n in names) for cell, names in items.items()}
-
-
-def _names(labels: Iterable[Any]) -> set[Any]:
-    """The classes among these labels, whether each is one or a set of them."""
-    return {name for x in labels for name in (x if isinstance(x, LabelSet) else [x])} - {None}
 
 
 def _without_removed(train: Examples) -> Examples:

@@ -10,8 +10,9 @@ from jaxnoise._messages import listed
 from jaxnoise.data._dataset import Decision
 from jaxnoise.data.labels._classes import as_labels
 from jaxnoise.data.tables._csv import unguard
+from jaxnoise.data.tables._files import SUFFIXES, read_table
 from jaxnoise.data.tables._summaries import repeated_headers
-from jaxnoise.data.tables._table import SUFFIXES, fold, read_table, texts, user_path
+from jaxnoise.data.tables._table import fold, texts, user_path
 
 _DECISIONS = ("fix", "keep", "remove")
 # Excel writes its truth values in the user's language.

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,11 @@ class LabelSet(frozenset[Label]):
 
 def in_order(labels: Any) -> list[Label]:
     return sorted(labels, key=lambda label: (isinstance(label, str), label))
+
+
+def names_in(labels: Iterable[Any]) -> set[Any]:
+    """The classes among these labels, whether each is one or a set of them."""
+    return {name for x in labels for name in (x if isinstance(x, LabelSet) else [x])} - {None}
 
 
 def items_in(text: str) -> list[Any] | None:

@@ -38,7 +38,9 @@ class NewLabels:
     must_change: bool = True
 
 
-def find_labels(source: Source, labels: LabelSource | None) -> NewLabels:
+def find_labels(source: Source, labels: LabelSource | LabelFile | None) -> NewLabels:
+    if isinstance(labels, LabelFile):
+        return NewLabels(name=labels.labels_from, file=labels)
     if isinstance(labels, str) and (_key(source, labels) or _column(source, labels)):
         return NewLabels(name=labels)
     if not isinstance(labels, str | os.PathLike | Mapping):
@@ -49,8 +51,7 @@ def find_labels(source: Source, labels: LabelSource | None) -> NewLabels:
             raise _no_such_labels(source, str(labels))
         if path.is_file() and path.suffix.lower() == ".npy":
             return NewLabels(values=read_npy(path), origin=str(path))
-    file = read_label_file(labels)
-    return NewLabels(name=file.labels_from, file=file)
+    return find_labels(source, read_label_file(labels))
 
 
 def _key(source: Source, name: str) -> str | None:
@@ -66,6 +67,11 @@ def _column(source: Source, name: str) -> str | None:
 def _no_such_labels(source: Source, name: str) -> InputError:
     keys = [k.removeprefix("y_train_") for k in source.label_sets if k.startswith("y_train_")]
     table = source.splits["train"].table
+    if not keys and table is None:
+        return InputError(
+            f"unknown labels {name!r}: {source.splits['train'].origin} comes with no other labels; "
+            "give a CSV of id,label, or an .npy with a label for each example"
+        )
     return unknown("key or column of labels", name, keys + list(table.columns if table else ()))
 
 

@@ -43,8 +43,10 @@ def as_kind(labels: np.ndarray, schema: Schema) -> np.ndarray:
     if labels.dtype != object and schema.kind != "set":
         return labels
     separator = schema.label_separator
-    meant: dict[Any, Any] = {} if separator == NO_SEPARATOR else _lists(labels)
-    if schema.kind != "set":
+    meant: dict[Any, Any] = _lists(labels)
+    if separator == NO_SEPARATOR:
+        meant = {label: str(label) for label in meant}
+    elif schema.kind != "set":
         meant = {k: v if len(v) > 1 else next(iter(v), None) for k, v in meant.items()}
     else:
         rest = set(labels.tolist()) - meant.keys() - (set() if separator else {None})

@@ -1,25 +1,19 @@
-"""A table of named columns, from a file, a DataFrame or a list."""
+"""A table of named columns, and the forms that its cells take."""
 
 import collections
 import dataclasses
 import itertools
 import os
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from jaxnoise._errors import InputError
-from jaxnoise._messages import counted, listed, warn
-from jaxnoise.data.tables._formats import read_csv, read_json_lines, read_parquet, read_sheet
-
-_DELIMITED = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz")
-_JSON_LINES = (".jsonl", ".ndjson", ".jsonl.gz")
-_WORKBOOKS = (".xlsx", ".xlsm")
-SUFFIXES = (*_DELIMITED, *_JSON_LINES, *_WORKBOOKS, ".parquet")
-_TITLE_ROWS = 20
+from jaxnoise._messages import counted, listed
+from jaxnoise.data._schema import LATEST_EDITION
 
 
 class TypedNumber(str):
@@ -52,6 +46,9 @@ class Table:
         from_array: Whether it is an array, whose columns got their names by position.
         separator: What separates a CSV's cells; a space for a sheet. Empty if the columns' names
             did not come from a first row.
+        places: Where each row stands, if it came from a file.
+        images: The contents of each row's image file, if a column held them.
+        edition: As in ``Schema``.
     """
 
     columns: dict[str, np.ndarray]
@@ -59,13 +56,17 @@ class Table:
     from_list: bool = False
     from_array: bool = False
     separator: str = ""
+    places: np.ndarray | None = None
+    images: np.ndarray | None = None
+    edition: int = LATEST_EDITION
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
     def take(self, rows: np.ndarray, axis: int = 0) -> "Table":
         columns = {name: cells.take(rows, axis) for name, cells in self.columns.items()}
-        return dataclasses.replace(self, columns=columns)
+        places, images = (None if a is None else a.take(rows) for a in (self.places, self.images))
+        return dataclasses.replace(self, columns=columns, places=places, images=images)
 
     def find(self, name: str) -> str | None:
         """The header that matches a name, whatever its letter case and spacing."""
@@ -110,10 +111,10 @@ def fold(text: str) -> str:
 def texts(cells: np.ndarray) -> list[str]:
     if cells.dtype == object:
         return cells.tolist()
-    return [_text(cell) for cell in cells]
+    return [cell_text(cell) for cell in cells]
 
 
-def _text(cell: object) -> str:
+def cell_text(cell: object) -> str:
     if isinstance(cell, bytes):
         cell = cell.decode(errors="replace")
     if isinstance(cell, float | np.floating):
@@ -125,18 +126,18 @@ def _text(cell: object) -> str:
     return "" if cell is None else str(cell).strip()
 
 
-def as_column(cells: Sequence[object] | np.ndarray) -> np.ndarray:
+def as_column(cells: Sequence[object] | np.ndarray, edition: int = LATEST_EDITION) -> np.ndarray:
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iufb" and not np.ma.is_masked(cells):
         return np.asarray(cells)
     if isinstance(cells, np.ndarray) and cells.dtype == "datetime64[ns]":
         return np.ma.filled(cells, np.datetime64("NaT", "ns"))  # Python's times are not so fine.
     values = cells.tolist() if isinstance(cells, np.ndarray) else cells
-    if (vectors := _vectors(values)) is not None:
+    if (vectors := _vectors(values, edition > 1)) is not None:
         return vectors
-    return np.array([v.strip() if type(v) is str else _text(v) for v in values], object)
+    return np.array([v.strip() if type(v) is str else cell_text(v) for v in values], object)
 
 
-def _vectors(values: Sequence[object]) -> np.ndarray | None:
+def _vectors(values: Sequence[object], with_gaps: bool) -> np.ndarray | None:
     """``[N, D]``, if every filled cell is a list of ``D`` numbers."""
     filled = (value for value in values if value is not None)
     if not isinstance(next(filled, None), list | tuple | np.ndarray):
@@ -144,7 +145,13 @@ def _vectors(values: Sequence[object]) -> np.ndarray | None:
     rows = [row for row, value in enumerate(values) if value is not None]
     try:
         stacked = np.array([values[row] for row in rows])
-    except ValueError:  # The lists differ in length.
+        if (
+            with_gaps
+            and stacked.dtype == object
+            and not any(isinstance(x, str) for x in stacked.flat)
+        ):
+            stacked = stacked.astype(np.float64)
+    except (ValueError, TypeError):  # The lists differ in length, or do not hold numbers.
         return None
     if stacked.ndim != 2 or stacked.dtype.kind not in "iuf" or not stacked.size:
         return None
@@ -166,75 +173,27 @@ def from_frame(frame: Any) -> Table:
         else cells.to_numpy()
         for _, cells in frame.items()
     ]  # fmt: skip
-    return _named(list(map(str, frame.columns)), list(map(as_column, columns)), "the DataFrame")
+    return named(list(map(str, frame.columns)), list(map(as_column, columns)), "the DataFrame")
 
 
-def from_records(records: Sequence[Mapping[str, object]], origin: str) -> Table:
+def from_records(
+    records: Sequence[Mapping[str, object]], origin: str, edition: int = LATEST_EDITION
+) -> Table:
     headers = list(dict.fromkeys(itertools.chain.from_iterable(records)))
     columns = [[record.get(name) for record in records] for name in headers]
-    return _named(headers, list(map(as_column, columns)), origin)
+    return named(headers, [as_column(cells, edition) for cells in columns], origin)
 
 
-def read_table(path: Path, label_column: str = "label") -> Table:
-    name, origin = path.name.lower(), str(path)
-    if name.endswith(".parquet"):
-        columns = read_parquet(path)
-        return _named(list(columns), list(map(as_column, columns.values())), origin)
-    if name.endswith(_JSON_LINES):
-        return from_records(read_json_lines(path), origin)
-
-    def names_label(row: Sequence[str]) -> bool:
-        return fold(label_column) in (fold(cell) for cell in row if len(cell) < 200)
-
-    if name.endswith(_WORKBOOKS):
-        rows, separator = [list(map(_text, row)) for row in read_sheet(path)], " "
-    else:
-        rows, separator = read_csv(path, names_label)
-    grid = np.full((len(rows), max(map(len, rows), default=0)), "", object)
-    for position, row in enumerate(rows):
-        grid[position, : len(row)] = row
-    table = _below_header(grid, origin, names_label)
-    return dataclasses.replace(table, separator=separator)
-
-
-def _below_header(
-    grid: np.ndarray, origin: str, names_label: Callable[[Sequence[str]], bool]
-) -> Table:
-    """Drops blank rows and the title above the header."""
-    filled = np.count_nonzero(grid, axis=1)
-    rows = np.flatnonzero(filled)
-    if not len(rows):
-        raise InputError(f"{origin} has no rows of data; it needs a header and a row per example")
-    wide = rows[filled[rows] > np.median(filled[rows]) / 2][:_TITLE_ROWS]
-    top = next((row for row in wide if names_label(grid[row].tolist())), wide[0])
-    headers, rows = grid[top].tolist(), rows[rows > top]
-    width = max(position for position, header in enumerate(headers, 1) if header)
-    for cells in grid.T[width:]:
-        if len(long := rows[cells[rows] != ""]):
-            raise InputError(
-                f"{origin}: row {long[0] + 1} of the file has more cells than the header, such as "
-                f"{cells[long[0]]!r}; name that column, or quote cells that hold the separator"
-            )
-    table = _named(headers, list(grid[rows].T), origin)
-    blank = np.setdiff1d(np.arange(top + 1, rows.max(initial=0)), rows)
-    if len(blank) and not table.find("id"):
-        warn(
-            f"{origin}: left out {counted(len(blank), 'blank row')} (row {listed(blank + 1, 5)} "
-            "of the file), and the ids count only the others; add a column 'id' to set your own"
-        )
-    return table
-
-
-def _named(headers: list[str], columns: list[np.ndarray], origin: str) -> Table:
-    named = [
+def named(headers: list[str], columns: list[np.ndarray], origin: str) -> Table:
+    kept = [
         (header.strip() or f"Unnamed: {position}", cells)  # As pandas calls it.
         for position, (header, cells) in enumerate(zip(headers, columns, strict=True))
         if header.strip() or any(texts(cells))
     ]
-    for header, count in collections.Counter(name for name, _ in named).items():
+    for header, count in collections.Counter(name for name, _ in kept).items():
         if count > 1:
             raise InputError(
                 f"{origin} has {count} columns called {header!r}; give it a header in which every "
                 "name differs"
             )
-    return Table(dict(named), origin)
+    return Table(dict(kept), origin)

@@ -11,16 +11,42 @@ from jaxnoise._messages import listed, warn
 from jaxnoise.data._arrays import from_arrays, labels_for
 from jaxnoise.data._source import Examples
 from jaxnoise.data.images._image_tables import with_images
-from jaxnoise.data.labels._classes import as_labels, from_text, placeholders
+from jaxnoise.data.labels._classes import as_labels, as_set, from_text, placeholders
+from jaxnoise.data.labels._label_set import LabelSet, items_in
 from jaxnoise.data.tables._summaries import extra_rows
-from jaxnoise.data.tables._table import Table, as_column, fold, from_frame, texts
+from jaxnoise.data.tables._table import ListCell, Table, as_column, fold, from_frame, texts
 
 
 def column_labels(cells: np.ndarray) -> np.ndarray:
     if cells.dtype != object:
         return as_labels(cells, "the label column")
-    blanks = placeholders(set(cells.tolist()))
+    distinct = set(cells.tolist()) - {""}
+    if lists := _lists_of_flags(distinct) or _stored_lists(distinct):
+        return np.fromiter((lists.get(cell) for cell in cells.tolist()), object, len(cells))
+    blanks = placeholders(distinct)
     return from_text(["" if cell in blanks else str(cell) for cell in cells.tolist()])
+
+
+def _lists_of_flags(cells: set[str]) -> dict[str, LabelSet] | None:
+    """The rows of a matrix of 0 and 1 that are written as text, or as truth values."""
+    rows = {}
+    for cell in cells:
+        items = cell.items if isinstance(cell, ListCell) else items_in(str(cell))
+        if not items or not all(item in (0, 1) for item in items):
+            return None
+        rows[cell] = items
+    lengths = set(map(len, rows.values()))
+    if len(lengths) != 1 or lengths == {1}:
+        return None
+    return {cell: LabelSet(np.flatnonzero(row).tolist()) for cell, row in rows.items()}
+
+
+def _stored_lists(cells: set[str]) -> dict[str, LabelSet] | None:
+    """Their text may leave items out, or show a gap."""
+    lists = [cell for cell in cells if isinstance(cell, ListCell)]
+    if len(lists) < len(cells) or any(isinstance(x, list | dict) for c in lists for x in c.items):
+        return None
+    return {cell: as_set(cell.items) for cell in lists}
 
 
 def from_python(source: Any, label_column: str) -> Examples:
@@ -73,7 +99,8 @@ def from_table(
     labels = None if label is None else column_labels(table.columns[label])
     ids = rows if id_column is None else _ids(table.columns[id_column], origin)
     features = table.without(label, id_column)
-    return with_images(Examples(origin, features, labels, ids, table=table), label, folder)
+    examples = Examples(origin, features, labels, ids, table=table, places=table.places)
+    return with_images(examples, label, folder)
 
 
 def _example_rows(table: Table, label: str | None) -> np.ndarray:

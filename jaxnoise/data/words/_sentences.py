@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,10 @@ from jaxnoise._errors import InputError
 from jaxnoise._messages import counted, listed
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data.labels._label_set import items_in
-from jaxnoise.data.tables._formats import read_text
+from jaxnoise.data.tables._places import where
 from jaxnoise.data.tables._table import ListCell, Table, as_column, fold
 from jaxnoise.data.tables._tabular import column_labels
+from jaxnoise.data.words._tags import is_span_tag
 from jaxnoise.data.words._words import Words
 
 WORD = "word"
@@ -47,18 +47,27 @@ def from_sentences(
     )
 
 
-def _lists(cells: np.ndarray) -> list[list[Any] | None] | None:
-    """Each cell's items, or None for an empty cell, if this is a column of lists."""
+def _items(cells: np.ndarray) -> list[list[Any] | None]:
+    """Each cell's items, or None if it is no list."""
     if cells.ndim == 2:
-        return [None if np.isnan(row).all() else row.tolist() for row in cells]
+        rows = ([None if x != x else x for x in row] for row in cells.tolist())  # NaN is a gap.
+        return [row if any(x is not None for x in row) else None for row in rows]
     if cells.dtype != object:
-        return None
-    found: list[list[Any] | None] = []
-    for cell in cells.tolist():
-        found.append(cell.items if isinstance(cell, ListCell) else items_in(cell))
-        if cell and found[-1] is None:
-            return None
-    return found if any(found) else None
+        return [None] * len(cells)
+    return [c.items if isinstance(c, ListCell) else items_in(c) for c in cells.tolist()]
+
+
+def _lists(cells: np.ndarray) -> list[list[Any] | None] | None:
+    """The same, if most of the filled cells are lists."""
+    found = _items(cells)
+    are_lists = any(found) and len(_strays(cells, found)) < len(found) - found.count(None)
+    return found if are_lists else None
+
+
+def _strays(cells: np.ndarray, lists: list[list[Any] | None]) -> list[int]:
+    if cells.dtype != object:
+        return []
+    return [row for row, items in enumerate(lists) if items is None and cells[row]]
 
 
 def tags_column(table: Table, label_column: str) -> str | None:
@@ -72,7 +81,8 @@ def tags_column(table: Table, label_column: str) -> str | None:
         if (tags := _lists(table.columns[name])) is not None:
             pairs = [(s, t) for s, t in zip(sentences, tags, strict=True) if s and t]
             fits = sum(len(s) == len(t) for s, t in pairs) >= len(pairs) / 2
-            fitting += [name] * (fits or fold(name).endswith("_tags"))
+            mark_spans = all(is_span_tag(tag) for _, row in pairs for tag in row)
+            fitting += [name] * (fits or mark_spans or fold(name).endswith("_tags"))
     usual = [name for wanted in _TAGS for name in fitting if fold(name) == wanted]
     if not named and label_column != "label":
         return None
@@ -106,6 +116,10 @@ def _by_word(examples: Examples, label_column: str, wanted: bool) -> Examples:
             f"the run tags words, and {origin} has no lists of them; give a .conll file, or a "
             "column 'tokens' that holds a list of each sentence's words"
         )
+    for name in filter(None, (tokens, label)):
+        if strays := _strays(table.columns[name], _items(table.columns[name])):
+            place = where(table.places, strays[0], origin)
+            raise InputError(f"{place} has no list in {name!r}; write one, as the other rows do")
     sentences = [tuple(map(str, words or ())) for words in lists]
     lengths = list(map(len, sentences))
     columns = {}
@@ -122,18 +136,17 @@ def _by_word(examples: Examples, label_column: str, wanted: bool) -> Examples:
         if unequal and name == label:
             row = unequal[0]
             raise InputError(
-                f"{origin}: {_place(origin, row)} has {counted(lengths[row], 'token')} and "
+                f"{where(table.places, row, origin)} has {counted(lengths[row], 'token')} and "
                 f"{counted(len(lists[row] or ()), 'tag')} in {name!r}; give one tag for each token"
             )
         if not unequal:
             columns[name] = as_column(list(itertools.chain.from_iterable(rows)))
-    if label and not table.find(label_column):
-        columns[label_column], label = columns.pop(label), label_column
-    return from_sentences(origin, sentences, columns, label or None)
-
-
-def _place(origin: str, row: int) -> str:
-    if not origin.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
-        return f"row {row} (from 0)"
-    lines = enumerate(read_text(Path(origin)).split("\n"), 1)
-    return f"line {[number for number, line in lines if line.strip()][row]}"
+    renamed = label_column if label and not table.find(label_column) else label
+    if label and renamed:
+        columns[renamed] = columns.pop(label)
+    by_word = from_sentences(origin, sentences, columns, renamed or None)
+    return dataclasses.replace(
+        by_word,
+        words=by_word.words and dataclasses.replace(by_word.words, column=label or None),
+        places=None if table.places is None else table.places.repeat(lengths),
+    )

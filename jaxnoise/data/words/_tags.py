@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise.data._schema import Scheme
+from jaxnoise.data.tables._places import where
 from jaxnoise.data.words._words import Words
 
 OUTSIDE = "O"
@@ -29,16 +30,23 @@ def _split(tag: object) -> tuple[str, str]:
     return (_SAME_AS.get(found[1], found[1]), found[2] or "") if found else (OUTSIDE, "")
 
 
-def scheme_of(tags: Sequence[object], words: Words, origin: str) -> Scheme | None:
+def is_span_tag(tag: object) -> bool:
+    return tag == OUTSIDE or bool(_TAG.fullmatch(str(tag)))
+
+
+def scheme_of(
+    tags: Sequence[object], words: Words, origin: str, places: np.ndarray | None
+) -> Scheme | None:
     """None for tags that mark no spans, such as parts of speech."""
     distinct = set(map(str, tags))
-    marking = {tag for tag in distinct if tag == OUTSIDE or _TAG.fullmatch(tag)}
+    marking = set(filter(is_span_tag, distinct))
     has_types = any("-" in tag for tag in marking)
     if has_types and len(distinct) / 2 < len(marking) < len(distinct):
-        stray = min(distinct - marking)
+        row, stray = next((r, tag) for r, tag in enumerate(map(str, tags)) if tag not in marking)
+        place = origin if places is None else where(places, row, origin)
         raise InputError(
-            f"{origin}: the tag {stray!r} (id {words.ids[list(map(str, tags)).index(stray)]}) is "
-            "not written as the others are; write O, or a letter and a type, as in B-PER"
+            f"{place}: the tag {stray!r} (id {words.ids[row]}) is not written as the "
+            "others are; write O, or a letter and a type, as in B-PER"
         )
     if marking != distinct or not (has_types or OUTSIDE in marking):
         return None

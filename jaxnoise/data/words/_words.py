@@ -13,11 +13,13 @@ class Words:
         sentences: The words of each.
         sentence: ``[N]``: each example's sentence.
         position: ``[N]``: its place there.
+        column: The column with the lists of tags, if they come from a table.
     """
 
     sentences: list[tuple[str, ...]]
     sentence: np.ndarray
     position: np.ndarray
+    column: str | None = None
 
     @classmethod
     def of(cls, sentences: list[tuple[str, ...]]) -> "Words":
@@ -27,7 +29,7 @@ class Words:
         return cls(sentences, sentence, np.arange(len(sentence)) - starts[sentence])
 
     def take(self, rows: np.ndarray, axis: int = 0) -> "Words":
-        return Words(self.sentences, self.sentence[rows], self.position[rows])
+        return Words(self.sentences, self.sentence[rows], self.position[rows], self.column)
 
     @property
     def ids(self) -> np.ndarray:

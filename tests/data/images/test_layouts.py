@@ -10,6 +10,7 @@ from PIL import Image
 from pyarrow import parquet
 
 from jaxnoise import DataWarning, InputError, data
+from jaxnoise.data._internal import read_splits
 from tests.data.layouts import COLOURS, colour_labels
 
 pytestmark = pytest.mark.filterwarnings("error::jaxnoise.DataWarning")
@@ -221,11 +222,11 @@ def test_roboflows_columns_of_flags_are_labels():
         table(f"{split}/_classes.csv", header, "leaf{i}_jpg.rf.9f.jpg, 0, {n}, {y}")
     check(data.load("set"), test=4)
 
-    with Path("set/train/_classes.csv").open("a") as file:
-        file.write("\nboth.jpg, 0, 1, 1")
-    with pytest.warns(DataWarning) as caught:
-        check(data.load("set"), test=4)
-    assert "several classes in 1 row" in str(caught[0].message)
+    path = Path("set/train/_classes.csv")
+    path.write_text(path.read_text().replace("0, 1, 0", "0, 1, 1", 1))
+    several = data.load("set")
+    assert several.train.labels.tolist() == [[1, 1], [0, 1], [1, 0], [0, 1]]
+    assert several.test.labels.tolist() == [[1, 0], [0, 1]] * 2
 
 
 @pytest.mark.parametrize(
@@ -329,6 +330,7 @@ def test_hugging_faces_parquet_files_hold_their_images():
     for name in ("train-00000-of-00002", "train-00001-of-00002", "validation-00000-of-00001"):
         parquet.write_table(shard, f"set/data/{name}.parquet")
 
-    check(splits := data.load("set"), test=2, classes=(0, 1))
-    assert splits.train.schema.class_names == CLASSES
-    check(data.load(f"set/data/{name}.parquet"), train=2, classes=(0, 1))
+    check(data.load("set"), test=2)
+    check(data.load(f"set/data/{name}.parquet"), train=2)
+    check(stored := read_splits("set", edition=1), test=2, classes=(0, 1))
+    assert stored.train.schema.class_names == CLASSES

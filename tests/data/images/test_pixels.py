@@ -14,9 +14,9 @@ from PIL import Image
 from jaxnoise import DataWarning, InputError, data
 from jaxnoise.data._internal import (
     original_path,
-    pixel_reading,
     read_splits,
     source_digest,
+    stored_reading,
     whole_picture,
 )
 from jaxnoise.data.images import _folders, _pixels
@@ -218,7 +218,7 @@ def test_a_photo_keeps_its_edges_unless_its_run_cropped_it():
 
     older = dataclasses.replace(cropped.schema, edition=1)
     for source in ("set", whole):
-        assert source_digest(read_splits(source, **pixel_reading(older)).train) == source_digest(
+        assert source_digest(read_splits(source, **stored_reading(older)).train) == source_digest(
             cropped
         )
 

@@ -166,7 +166,7 @@ def test_placeholders_are_no_classes_among_numbers(write, cell):
     assert (splits.train.classes, len(splits.test)) == ((0, 1), 20)
     assert repr(cell) in str(caught[0].message)
     with pytest.warns(DataWarning, match="no label for id 1"):
-        assert data.load((np.eye(2), [0, 1]), labels={1: cell}).train.classes == (0, 1)
+        assert data.load((np.eye(3), [0, 1, 0]), labels={0: 1, 1: cell}).train.classes == (0, 1)
 
 
 def test_among_words_only_error_values_are_no_classes(write):

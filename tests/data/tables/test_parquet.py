@@ -1,4 +1,4 @@
-"""Parquet's types give the cells that they gave in release 2.0, which stored runs depend on."""
+"""Parquet's types give the cells that a CSV would, and for stored runs those of release 2.0."""
 
 import datetime as dt
 import io
@@ -12,7 +12,7 @@ from PIL import Image
 from pyarrow import parquet
 
 from jaxnoise import InputError, data
-from jaxnoise.data.tables._table import read_table
+from jaxnoise.data.tables._files import read_table
 
 NOON, NAN = dt.datetime(2024, 3, 1, 12), np.nan
 
@@ -58,6 +58,11 @@ CASES = {
     "records": (pa.struct([("a", pa.int64())]), [{"a": 1}, None], text("{'a': 1}", "")),
     "maps": (pa.map_(pa.string(), pa.int64()), [[("a", 1)]], text("{'a': 1}")),
 }
+MENDED = {
+    "bytes": text("a"),
+    "times in a zone": text("2024-03-01 13:00:00"),
+    "lists with a gap": text("['a', None]"),
+}
 
 
 def written(path, column, **options):
@@ -68,8 +73,22 @@ def written(path, column, **options):
 @pytest.mark.parametrize("case", CASES)
 def test_a_type_gives_its_cells(case, tmp_path):
     kind, values, wanted = CASES[case]
-    table = read_table(written(tmp_path / "t[1].parquet", pa.array(values, kind)))
-    np.testing.assert_array_equal(table.columns["x"], wanted, strict=True)
+    path = written(tmp_path / "t[1].parquet", pa.array(values, kind))
+    np.testing.assert_array_equal(
+        read_table(path).columns["x"], MENDED.get(case, wanted), strict=True
+    )
+    if case in MENDED:
+        np.testing.assert_array_equal(read_table(path, edition=1).columns["x"], wanted, strict=True)
+
+
+def test_a_gap_in_a_list_of_numbers_is_no_zero(tmp_path):
+    table = read_table(written(tmp_path / "t.parquet", pa.array([[1, None], [2, 3]])))
+    np.testing.assert_array_equal(table.columns["x"], [[1, NAN], [2, 3]])
+
+
+def test_names_that_differ_in_their_case_stay(tmp_path):
+    parquet.write_table(pa.table({"x": [1], "X": [2]}), tmp_path / "t.parquet")
+    assert list(read_table(tmp_path / "t.parquet").columns) == ["x", "X"]
 
 
 def test_sparks_last_day_does_not_overflow(tmp_path):
@@ -83,15 +102,15 @@ def test_a_file_with_no_rows_is_refused(tmp_path):
         data.load(written(tmp_path / "t.parquet", pa.array([], pa.list_(pa.float32()))))
 
 
-def test_the_cells_beside_images_are_text(tmp_path):
+@pytest.mark.parametrize("wrap", [lambda content: {"bytes": content}, bytes])
+def test_a_column_may_hold_images(tmp_path, wrap):
     Image.new("RGB", (4, 4)).save(file := io.BytesIO(), "PNG")
-    columns = {"image": [{"bytes": file.getvalue()}] * 2, "label": [True, False]}
-    taken = pa.array([1001, 2], pa.timestamp("ns"))
-    table = pa.table(columns | {"taken": taken})
+    taken = pa.array([NOON, None], pa.timestamp("ms", "Europe/Rome"))
+    table = pa.table({"image": [wrap(file.getvalue())] * 2, "label": ["a", "b"], "taken": taken})
     parquet.write_table(table, tmp_path / "t.parquet")
     train = data.load(tmp_path / "t.parquet").train
-    assert train.classes == ("False", "True")
-    assert train.cells([0])[1][0][-1] == "1970-01-01 00:00:00.000001"
+    assert train.inputs.shape == (2, 4, 4, 3)
+    assert [row[-1] for row in train.cells([0, 1])[1]] == ["2024-03-01 13:00:00", ""]
 
 
 def test_class_names_are_found_if_they_were_added_after_the_schema(tmp_path):
@@ -101,4 +120,4 @@ def test_class_names_are_found_if_they_were_added_after_the_schema(tmp_path):
         writer.write_table(table)
         names = '{"info": {"features": {"label": {"names": ["no", "yes"]}}}}'
         writer.add_key_value_metadata({"huggingface": names})
-    assert data.load(tmp_path / "t.parquet").train.schema.class_names == ("no", "yes")
+    assert data.load(tmp_path / "t.parquet").train.classes == ("no", "yes")

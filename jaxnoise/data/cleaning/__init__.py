@@ -1,0 +1,1 @@
+"""The way out: the data in its own format, with a review's decisions applied."""
