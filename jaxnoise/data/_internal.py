@@ -13,9 +13,9 @@ from jaxnoise.data.labels._label_set import LabelSet
 from jaxnoise.data.labels._sampling import balanced_ids
 from jaxnoise.data.labels._sets import refuse_joined, values_of
 from jaxnoise.data.tables._csv import guard, write_csv
+from jaxnoise.data.tables._files import SUFFIXES as TABLE_SUFFIXES
 from jaxnoise.data.tables._numbers import MISSING, Numbers, is_number, is_numeric, strays
 from jaxnoise.data.tables._roles import numbered
-from jaxnoise.data.tables._table import SUFFIXES as TABLE_SUFFIXES
 from jaxnoise.data.tables._table import Table, fold, texts, user_path
 from jaxnoise.data.tables._unnamed import not_a_table
 from jaxnoise.data.transforms._transform import warn_of_unused_augmentations
