@@ -1,5 +1,6 @@
 """What the other packages use of this one. None of it is promised to users."""
 
+from jaxnoise.estimates._chains import Chains
 from jaxnoise.estimates._folds import assign_folds
 from jaxnoise.estimates._noise_model import NoiseModel, Transition, fit_noise_model
 from jaxnoise.estimates._ridge import (
@@ -10,6 +11,7 @@ from jaxnoise.estimates._ridge import (
     linear_kernel,
     sharpened,
 )
+from jaxnoise.estimates._sets import Sets, Values, best_thresholds, most_probable
 from jaxnoise.estimates._tables import (
     CLASSES_KEPT,
     Beliefs,

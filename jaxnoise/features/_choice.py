@@ -10,8 +10,9 @@ import numpy as np
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted
 from jaxnoise.data import Dataset
+from jaxnoise.data._internal import Words
 from jaxnoise.features._embed import seconds_to_embed
-from jaxnoise.features._languages import may_be_foreign, multilingual_reads_better
+from jaxnoise.features._languages import are_foreign, may_be_foreign, multilingual_reads_better
 from jaxnoise.features._rule import Cells, Job, Topic
 from jaxnoise.features._text_rule import has_phrases
 from jaxnoise.models._internal import WeightsUnavailable, kind_of, load_encoder
@@ -72,6 +73,19 @@ def text_encoder(
     return name
 
 
+def word_encoder(words: Words, asked: str | None, job: Job) -> str | None:
+    """The name of the network, or None. Capitals tell much of a word, so the default keeps them."""
+    if asked is None and _can_be_had("minilm", job):
+        usual = "bert_multilingual" if are_foreign(words.texts) else "bert"
+        name = usual if _can_be_had(usual, job) else None
+    else:
+        name = None if asked in (None, "none") else _fitting(str(asked), "text")
+    if name is not None and job.progress:
+        advice = "--encoder minilm is faster and finds less"
+        _announce(words, "word", name, advice if asked is None else None, job)
+    return name
+
+
 def _fitting(asked: str, kind: str) -> str:
     if (reads := kind_of(asked)) != kind:
         usual = "dinov2" if kind == "images" else "minilm"
@@ -100,7 +114,7 @@ def _is_in_colour(train: Dataset) -> bool:
 
 
 def _announce(
-    examples: Dataset | Sequence[str], noun: str, name: str, advice: str | None, job: Job
+    examples: Dataset | Words | Sequence[str], noun: str, name: str, advice: str | None, job: Job
 ) -> None:
     seconds = seconds_to_embed(examples, name) / (jax.process_count() if job.distributed else 1)
     line = f"Encoding {counted(len(examples), noun)} with {name}, which takes {_roughly(seconds)}"

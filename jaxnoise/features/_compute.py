@@ -13,7 +13,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxnoise import _platform
-from jaxnoise.models._internal import FILLER, Batch, Encoder
+from jaxnoise.models._internal import FILLER, Batch, Encoder, WordEncoder
 
 # Only for the estimate of the time. The first is of an AMD EPYC with AVX2; the second is a guess.
 CORE_FLOPS, ACCELERATOR_FLOPS = 60e9, 5e12
@@ -22,7 +22,9 @@ MOST_THREADS = 8
 Encoded = tuple[np.ndarray, np.ndarray]  # Positions of examples, and their features.
 
 
-def compute(encoder: Encoder, examples: Any, rows: np.ndarray) -> Generator[Encoded, None, None]:
+def compute(
+    encoder: Encoder | WordEncoder, examples: Any, rows: np.ndarray
+) -> Generator[Encoded, None, None]:
     """Yields the features of these rows of ``examples``, a batch at a time and in any order."""
     mesh = Mesh(_devices()[: len(rows)], ("batch",))
     split = NamedSharding(mesh, PartitionSpec("batch"))

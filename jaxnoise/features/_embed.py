@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import json
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted
 from jaxnoise.data import Dataset, ImageFiles
+from jaxnoise.data._internal import Words
 from jaxnoise.features._cache import FeatureCache, key_of
 from jaxnoise.features._compute import compute, flops_per_second
 from jaxnoise.features._own import EncoderFunction, as_array, column_for, features_of, only_column
@@ -18,10 +20,11 @@ from jaxnoise.features._progress import showing_progress
 from jaxnoise.features._rule import Job
 from jaxnoise.features._shares import in_shares
 from jaxnoise.features._windows import in_windows
-from jaxnoise.models._internal import Encoder, Kind, Readable, kind_of, load_encoder
+from jaxnoise.models._internal import Encoder, Kind, Readable, WordEncoder, kind_of, load_encoder
 
-FEWEST_CACHED = {"images": 32, "text": 256}  # Predicting a few examples must not fill the cache.
-NOUNS = {"images": "image", "text": "text"}
+# Predicting a few examples must not fill the cache.
+FEWEST_CACHED = {"images": 32, "text": 256, "words": 4096}
+NOUNS = {"images": "image", "text": "text", "words": "word"}
 Backbone = str | os.PathLike[str]
 EncoderLike = Backbone | EncoderFunction
 
@@ -82,10 +85,18 @@ def embed_whole_texts(texts: Sequence[str], backbone: Backbone, job: Job) -> np.
     return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
 
-def seconds_to_embed(examples: Dataset | Sequence[str], backbone: Backbone) -> float:
+def embed_words(words: Words, backbone: Backbone, job: Job) -> np.ndarray:
+    """A float32 vector of unit length for each word, as it stands in its sentence."""
+    return _features(WordEncoder(_encoder_of("text", backbone)), words, job)
+
+
+def seconds_to_embed(examples: Dataset | Words | Sequence[str], backbone: Backbone) -> float:
     """About how long encoding will take, given what is already in the cache."""
+    encoder: Encoder | WordEncoder
     if isinstance(examples, Dataset):
         encoder, inputs = _encoder_of("images", backbone), checked_images(examples)
+    elif isinstance(examples, Words):
+        encoder, inputs = WordEncoder(_encoder_of("text", backbone)), examples
     else:
         encoder = _encoder_of("text", backbone)
         inputs = in_windows(examples, encoder)[0]
@@ -116,7 +127,7 @@ def checked_images(dataset: Dataset) -> Any:
     return images
 
 
-def _features(encoder: Encoder, examples: Any, job: Job) -> np.ndarray:
+def _features(encoder: Encoder | WordEncoder, examples: Any, job: Job) -> np.ndarray:
     keys, first, original = _distinct(examples)
     cached = len(examples) >= FEWEST_CACHED[encoder.kind]
 
@@ -167,6 +178,10 @@ def _distinct(examples: Any) -> tuple[list[bytes], np.ndarray, np.ndarray]:
 def _keys(examples: Any) -> list[bytes]:
     if isinstance(examples, list):
         return list(map(_text_key, examples))
+    if isinstance(examples, Words):
+        sentences = [key_of(json.dumps(words).encode()) for words in examples.sentences]
+        places = zip(examples.sentence.tolist(), examples.position.tolist(), strict=True)
+        return [key_of(sentences[number], b"%d" % position) for number, position in places]
     form = f"{examples.dtype}{examples.shape[1:]}".encode()
     if isinstance(examples, ImageFiles):
         return [key_of(form, identity) for identity in examples._identities()]

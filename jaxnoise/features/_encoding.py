@@ -7,6 +7,7 @@ the rest in ``encoding``, under these keys, each of which may be absent:
     tokens:   the columns and the length of text for a network that learns (see ``_tokens.py``)
     columns:  for a table, a list of rules (see ``_rule.py``), in the order of their inputs
     plain:    true if those are the plain columns (see ``_plain.py``), which a run may replace
+    words:    true if each example is a word, read in its sentence (see ``_words.py``)
     array:    for a plain array, its ranges and its mended columns (see ``_arrays.py``)
     cautions: what the user was warned of and should remember, as sentences
 """
@@ -19,7 +20,7 @@ import numpy as np
 from jaxnoise._errors import InputError
 from jaxnoise.data import Dataset, Schema
 from jaxnoise.features._arrays import encode_array, fit_array, is_plain_array
-from jaxnoise.features._choice import image_encoder, text_encoder
+from jaxnoise.features._choice import image_encoder, text_encoder, word_encoder
 from jaxnoise.features._embed import checked_images, embed_images
 from jaxnoise.features._groups import grouped
 from jaxnoise.features._own import EncoderFunction, apply_function, fit_function
@@ -27,6 +28,7 @@ from jaxnoise.features._plain import is_plain
 from jaxnoise.features._rule import Job
 from jaxnoise.features._tables import encode_table, encode_table_like, spans, stored_rules
 from jaxnoise.features._tokens import encode_tokens, fit_tokens
+from jaxnoise.features._words import encode_words
 from jaxnoise.models._internal import TextEncoder, TunedModel, load_encoder
 
 _BLOCK_KINDS = dict.fromkeys(("text", "list", "difference"), "embedding")
@@ -75,6 +77,9 @@ def encode(
     if ready.is_images:
         if backbone := image_encoder(ready, encoder, pixels_wanted, job):
             inputs, job.backbone = embed_images(ready, backbone, job), backbone
+    elif as_read and ready.words is not None and "function" not in encoding:
+        encoding["words"], job.backbone = True, word_encoder(ready.words, encoder, job)
+        inputs = encode_words(ready.words, job)
     elif as_read and ready.table is not None:
         rules, inputs = encode_table(ready, encoder, job)
         encoding["columns"] = [rule.to_json() for rule in rules]
@@ -118,6 +123,8 @@ def encode_like(
     inputs = ready.inputs
     if "tokens" in encoding:
         inputs = encode_tokens(ready, encoding["tokens"], job)
+    elif "words" in encoding and ready.words is not None:
+        inputs = encode_words(ready.words, job)
     elif "columns" in encoding:
         inputs = encode_table_like(ready, stored_rules(encoding["columns"]), job)
     elif "array" in encoding:
@@ -144,7 +151,7 @@ def blocks(dataset: Dataset) -> list[Block]:
     """What the inputs of an encoded data set are, from the first to the last."""
     schema = dataset.schema
     if "columns" not in (encoding := schema.encoding or {}) or is_plain(schema):
-        kind = "array" if schema.backbone is None else "embedding"
+        kind = "array" if schema.backbone is None and "words" not in encoding else "embedding"
         return [Block("", kind, slice(0, dataset.inputs.shape[1]))]
     rules = stored_rules(encoding["columns"])
     return [

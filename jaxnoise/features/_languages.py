@@ -22,6 +22,13 @@ def may_be_foreign(texts: Sequence[str]) -> bool:
     return counts.unreadable_share >= _FOREIGN_SHARE
 
 
+def are_foreign(words: Sequence[str]) -> bool:
+    """As ``may_be_foreign``, for single words. Names are rare in any language, and do not count."""
+    common = [word for word in words if word.isalpha() and not word[0].isupper()]
+    sample = common[:: 1 + len(common) // (10 * _SAMPLED)]
+    return cast(TextEncoder, load_encoder("minilm")).count(sample).unreadable_share >= 0.25
+
+
 def multilingual_reads_better(columns: Sequence[Cells], train: Dataset) -> bool:
     """Whether its features tell more of a sample's held-out labels."""
     trial = Trial(train, _SAMPLED)

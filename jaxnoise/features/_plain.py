@@ -33,6 +33,8 @@ def encode_plainly(train: Dataset, *, quiet: bool = False) -> Dataset:
     """A training table with its plain columns as inputs. Other data is returned as it is."""
     if train.table is None or train.schema.encoding is not None or train.inputs.shape[1:] != (0,):
         return train
+    if train.words is not None:  # A word means little without its sentence.
+        return train
     job = Job(training=True, progress=False)
     columns = columns_of(train.table, train.ids, job)
     kinds = {cells: _kind(cells) for cells in columns}

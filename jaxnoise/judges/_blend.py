@@ -6,8 +6,9 @@ is unclear, and follows the inputs as the judges do. Labels alone cannot show gu
 from luck. How common they are is the one assumption, which ``labels_are`` names.
 """
 
+import copy
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, get_args
 
 import numpy as np
@@ -22,6 +23,7 @@ from jaxnoise.estimates._internal import (
     log_shares,
 )
 from jaxnoise.judges._panel import Opinion
+from jaxnoise.judges._range import crowding
 
 LabelsAre = Literal["judgements", "outcomes"]
 
@@ -31,15 +33,15 @@ GUESSING = 0.6
 # The fit reads a sample of the rows, so that its memory does not grow with the data.
 _MOST_ROWS, _MOST_CELLS = 20_000, 2**21
 _FEW_SLIPS = 0.02  # Fewer than this share show little about their own kind.
-_ERRORS_BELOW = 2.5  # The floor lies this many standard errors below the rate,
-_MARGIN = 0.1  # and this share lower still where the slips favour classes.
+ERRORS_BELOW = 2.5  # The floor lies this many standard errors below the rate,
+MARGIN = 0.1  # and this share lower still where the slips favour classes.
 
 
 def assumed(labels_are: str) -> LabelsAre:
     return lookup("kind of labels", labels_are, {kind: kind for kind in get_args(LabelsAre)})
 
 
-def _ramp(value: float, zero_at: float, one_at: float) -> float:
+def ramp(value: float, zero_at: float, one_at: float) -> float:
     return float(np.clip((value - zero_at) / (one_at - zero_at), 0, 1))
 
 
@@ -89,10 +91,10 @@ class Blend:
 
         # Slips that all fall at random are a machine's fault, and say that nobody was guessing.
         random_share = self._rate(at_random) / (self._rate(by_class) + _FEW_SLIPS)
-        directed = _ramp(random_share, 0.9, 0.5) if recalibrate else 1.0
+        directed = ramp(random_share, 0.9, 0.5) if recalibrate else 1.0
         self.guessing = GUESSING * directed * judged
         # Luck too favours some classes, so among outcomes only clear inputs can rule it out.
-        clarity = 1.0 if judged else _ramp(_strength(by_class.belief), 0.8, 0.9)
+        clarity = 1.0 if judged else ramp(_strength(by_class.belief), 0.8, 0.9)
         directed *= clarity
         self._models = [(1 - directed, at_random), (directed, by_class)]
         main = by_class if directed > 0.5 else at_random
@@ -102,26 +104,22 @@ class Blend:
         gains = np.log(main.joint.sum(0)) - prior[given]
         # Each judge is one more try at fitting labels by luck.
         luck = 3 + np.count_nonzero(main.weights) + np.log(len(rows)) / 2
-        self.beats_chance = bool(gains.sum() > luck * self._crowding(gains) or not recalibrate)
+        self.beats_chance = bool(
+            gains.sum() > luck * crowding(gains, self._groups) or not recalibrate
+        )
 
         error = self._relative_error(main)
         # Where luck has room, outcomes are right until their slips stand well out from chance.
-        self._presence = max(clarity, _ramp(1 / error, 2.5, 3.5), not recalibrate)
+        self._presence = max(clarity, ramp(1 / error, 2.5, 3.5), not recalibrate)
         rate = sum(weight * self._rate(model) for weight, model in self._models)
         self.rate = self._presence * rate * self.beats_chance
         # Some of what looks like a slip towards a likely class is the judges' own doubt.
         doubt = directed * (1 - self.strength) * max(self.disagreement - rate, 0)
-        floor = self.rate * (1 - _ERRORS_BELOW * error - _MARGIN * directed) - doubt
+        floor = self.rate * (1 - ERRORS_BELOW * error - MARGIN * directed) - doubt
         self.floor = max(0.0, floor) * clarity * recalibrate
 
     def _rate(self, model: NoiseModel) -> float:
         return float(1 - model.posterior[self._at_label].mean())
-
-    def _crowding(self, values: np.ndarray) -> float:
-        """How many rows count as one, because those of a group have their luck together."""
-        spread = values - values.mean()
-        together = np.bincount(self._groups, spread)
-        return max(float(together @ together / (spread @ spread + 1e-12)), 1)
 
     def _relative_error(self, model: NoiseModel) -> float:
         """The rate's standard error as a share of it, given that less sure judges fit too."""
@@ -130,14 +128,16 @@ class Blend:
         by_sureness = ((model.posterior - belief) * log_belief).sum(0)
         overlap = np.dot(by_rate, by_sureness) / (np.dot(by_sureness, by_sureness) + 1e-12)
         own = (by_rate - overlap * by_sureness).astype(np.float64)
-        return float(np.sqrt(self._crowding(own) / (own @ own + 1e-12)))
+        return float(np.sqrt(crowding(own, self._groups) / (own @ own + 1e-12)))
 
     def shares(self) -> dict[str, float]:
-        """Each kind of judge's part of the total weight."""
-        found = dict.fromkeys((judge.name for judge in self._judges), 0.0)
-        for judge, share in zip(self._judges, self._shares.tolist(), strict=True):
-            found[judge.name] += share
-        return {name: round(share, 3) for name, share in found.items()}
+        return judges_shares(self._judges, self._shares)
+
+    def reading(self, read: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]) -> "Blend":
+        """The same blend, with this in place of ``read``."""
+        other = copy.copy(self)
+        other.read = read  # type: ignore[method-assign, assignment]
+        return other
 
     def read(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """``[K, rows]`` twice: each true class's chance by the inputs, and after any slip."""
@@ -154,6 +154,14 @@ class Blend:
         posteriors *= presence
         posteriors[labels, np.arange(len(rows))] += 1 - presence
         return beliefs, posteriors
+
+
+def judges_shares(judges: Sequence[Opinion], shares: np.ndarray) -> dict[str, float]:
+    """Each kind of judge's part of the total weight."""
+    found = dict.fromkeys((judge.name for judge in judges), 0.0)
+    for judge, share in zip(judges, shares.tolist(), strict=True):
+        found[judge.name] += share
+    return {name: round(share, 3) for name, share in found.items()}
 
 
 def _strength(belief: np.ndarray) -> float:

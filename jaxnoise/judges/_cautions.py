@@ -10,6 +10,7 @@ from jaxnoise.data import Dataset
 from jaxnoise.judges._blend import Blend, LabelsAre
 from jaxnoise.judges._checked import FEWEST_RANDOM
 from jaxnoise.judges._copies import Copies
+from jaxnoise.judges._set_blend import SetBlend
 
 _WEAK = 0.6  # The strength below which the judges are wrong about as often as a poor labeller.
 
@@ -20,7 +21,7 @@ PICKED = (
 
 
 def of_verdict(
-    blend: Blend, labels_are: LabelsAre, checked: np.ndarray, has_votes: bool
+    blend: Blend | SetBlend, labels_are: LabelsAre, checked: np.ndarray, has_votes: bool
 ) -> Iterator[str]:
     """``checked`` says whether each label of the random sample was wrong."""
     if len(checked) >= FEWEST_RANDOM:

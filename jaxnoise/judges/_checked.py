@@ -77,6 +77,16 @@ def _regress(
     return _Regression(weights[:-1], by_label)
 
 
+def judge_of_checked(similarity: Similarity, answers: np.ndarray) -> tuple[np.ndarray, float]:
+    """Every row's held-out scores from the checked rows alone, and the penalty that suited them."""
+    checked = np.arange(len(answers))
+    penalty = similarity.penalty * max(
+        _PENALTIES,
+        key=lambda unit: similarity.among(checked, unit * similarity.penalty).skill(answers),
+    )
+    return similarity.scores(similarity.among(checked, penalty), answers), penalty
+
+
 def taught(
     alone: Reading,
     similarity: Similarity,
@@ -107,11 +117,7 @@ def taught(
         cast = [_Term(one[rows].toarray(), _LABEL_SPREAD) for one in votes]
         return [*(_Term(table, _VERDICT_SPREAD) for table in logs), *cast]
 
-    penalty = similarity.penalty * max(
-        _PENALTIES,
-        key=lambda unit: similarity.among(checked, unit * similarity.penalty).skill(answers),
-    )
-    first = similarity.scores(similarity.among(checked, penalty), answers)
+    first, penalty = judge_of_checked(similarity, answers)
     unit = first[sample].std() or 1
     first /= unit
     usual = usual_terms(sample, alone(sample))

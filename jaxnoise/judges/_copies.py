@@ -43,11 +43,13 @@ def find_copies(
     labels: np.ndarray,
     surface: Neighbours | None = None,
     kinds: np.ndarray | None = None,
+    in_full: np.ndarray | None = None,
 ) -> Copies:
     """Group the training rows that copy each other, and match test rows to those they copy.
 
     ``surface`` is what ``search_surfaces`` gave. A copy in either search counts. Training rows of
-    different ``kinds`` are never copies of each other.
+    different ``kinds`` are never copies of each other. ``in_full`` has every label, where
+    ``labels`` has one of several.
     """
     count = len(labels)
     group, in_train = _in_one_search(near, labels)
@@ -60,9 +62,15 @@ def find_copies(
         pairs = group.astype(np.int64) * count + kinds
         _, starts, pair = np.unique(pairs, return_index=True, return_inverse=True)
         group = starts[pair]
+    return copies_of(group, in_train, labels if in_full is None else in_full)
 
+
+def copies_of(group: np.ndarray, in_train: np.ndarray, labels: np.ndarray) -> Copies:
+    """From the first row of each training row's group, and the row that each test row copies."""
+    count = len(labels)
     several = np.bincount(group, minlength=count)[group] > 1
-    conflicting = np.bincount(group, labels != labels[group], count)[group] > 0
+    differs = (labels != labels[group]).reshape(count, -1).any(1)
+    conflicting = np.bincount(group, differs, count)[group] > 0
     leaked = np.flatnonzero(in_train >= 0)
     leaked_group = group[in_train[leaked]]
     copied, first = np.unique(leaked_group, return_index=True)

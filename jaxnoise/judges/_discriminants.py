@@ -67,12 +67,21 @@ class Ridge:
         kernel: Whether to learn from each row's Gaussian similarity to some landmark rows (the
             Nystrom method). Otherwise it learns from the inputs themselves or, if they are very
             wide, within the span of those rows.
+        exclusive: Whether each row has exactly one class.
     """
 
     def __init__(
-        self, inputs: RowFunction, targets: scipy.sparse.csr_array, fold: np.ndarray, kernel: bool
+        self,
+        inputs: RowFunction,
+        targets: scipy.sparse.csr_array,
+        fold: np.ndarray,
+        kernel: bool,
+        exclusive: bool = True,
     ) -> None:
-        self._inputs, self._fold = inputs, fold
+        self._inputs, self._fold, self._exclusive = inputs, fold, exclusive
+        self._classes = targets.shape[1]
+        if not exclusive:  # A column that makes each row's sum 1, as ``_without_prior`` needs.
+            targets = scipy.sparse.hstack([targets, 1 - targets.sum(1)[:, None]], "csr")
         self._members = [np.flatnonzero(fold == number) for number in range(fold.max() + 1)]
         landmarks = inputs(np.random.default_rng(0).permutation(len(fold))[:LANDMARKS])
         linear = _as_they_are if landmarks.shape[1] <= LANDMARKS else _products
@@ -105,7 +114,8 @@ class Ridge:
     def scores(self, rows: np.ndarray) -> np.ndarray:
         """``[rows, 2, K]``, held out: the regression's, and those of linear discriminant analysis.
 
-        Only the second can single out a class that lies between two others.
+        Only the second can single out a class that lies between two others. It needs classes that
+        are exclusive, and is left out otherwise.
         """
         scores = np.empty((len(rows), len(self._models[0][1])), np.float32)
 
@@ -119,7 +129,7 @@ class Ridge:
                 scores[some] = found[: len(some)] + offset
 
         for_each(fill, range(len(self._models)))
-        return scores.reshape(len(rows), 2, -1)
+        return scores.reshape(len(rows), -1, self._classes)
 
     def _sum(self, rows: np.ndarray, targets: scipy.sparse.csr_array) -> tuple[Any, Any]:
         gram, total = np.zeros((self._size, self._size)), np.zeros((self._size, targets.shape[1]))
@@ -139,6 +149,9 @@ class Ridge:
     def _model(self, number: int, penalty: float) -> tuple[Any, np.ndarray]:
         total, size = self._sums[number], self._sizes[number]
         weights = _solve(self._matrix(number, penalty), total)
+        if not self._exclusive:
+            weights = _without_prior(weights, size)[:, :-1].astype(np.float32)
+            return placed(weights), np.zeros(self._classes, np.float32)
         if len(size) < len(total):
             # Woodbury's identity turns the total scatter's inverse into the within-class one's.
             within = np.linalg.solve(np.diag(size) - total.T @ weights, weights.T).T
@@ -157,13 +170,13 @@ class Ridge:
             lambda rows: compute(_lifted, [self._inputs(rows)], self._basis, lift=self._lift),
             judged,
         )
-        wanted = targets[np.concatenate(judged)].toarray()
+        wanted = targets[np.concatenate(judged)].toarray()[:, : self._classes]
         wanted -= wanted.mean(0)
 
         def held_out(number: int, penalty: float) -> np.ndarray:
             weights = _solve(self._matrix(number, penalty), self._sums[number])
             weights = _without_prior(weights, self._sizes[number]).astype(np.float32)
-            return features[number][0][: len(judged[number])] @ weights
+            return features[number][0][: len(judged[number])] @ weights[:, : self._classes]
 
         @functools.cache
         def agreement(step: int) -> float:

@@ -14,8 +14,9 @@ from jaxnoise.features._internal import are_measurements, blocks, units_of
 from jaxnoise.judges import _cautions
 from jaxnoise.judges._blend import LabelsAre, assumed
 from jaxnoise.judges._checked import FEWEST_RANDOM, MOST_CHECKED
-from jaxnoise.judges._copies import Copies, find_copies, fold_groups
+from jaxnoise.judges._copies import Copies, copies_of, find_copies, fold_groups
 from jaxnoise.judges._findings import Findings
+from jaxnoise.judges._label_sets import LabelSets
 from jaxnoise.judges._labelling import Context, Labelling, Verdict
 from jaxnoise.judges._neighbours import Neighbours, search
 from jaxnoise.judges._next_checks import next_checks
@@ -26,7 +27,9 @@ from jaxnoise.judges._own_judges import opinion_of
 from jaxnoise.judges._panel import NEIGHBOURS, Opinion, Targets, deal_folds, panel
 from jaxnoise.judges._similarity import Similarity
 from jaxnoise.judges._surfaces import emoji_sets, search_surfaces, thumbnails
+from jaxnoise.judges._tagged_words import TaggedWords, first_copies
 
+_LABELLINGS: dict[str, type[Labelling]] = {"class": OneLabel, "set": LabelSets, "word": TaggedWords}
 NEIGHBOURS_KEPT = 5
 # Images with more values than this are compared by their thumbnails.
 _LARGEST_IMAGE = 1024
@@ -73,7 +76,9 @@ class Evidence:
     @functools.cached_property
     def labelling(self) -> Labelling:
         as_it_is = self.trained and not self.judges and len(self.train) < _FEWEST_TO_RECALIBRATE
-        return OneLabel(self.train, self.assumption, recalibrate=not as_it_is)
+        return _LABELLINGS[self.train.schema.kind](
+            self.train, self.assumption, recalibrate=not as_it_is
+        )
 
     @functools.cached_property
     def units(self) -> Units | None:
@@ -96,7 +101,7 @@ class Evidence:
     def similarity(self) -> Similarity:
         has_wording = bool(self.units and self.units.wording)
         points = self._features(self.train) if has_wording else self.near.points
-        checked = np.random.default_rng(0).permutation(np.flatnonzero(self.labelling.known >= 0))
+        checked = np.random.default_rng(0).permutation(np.flatnonzero(self.labelling.known))
         return Similarity(points, self.groups, has_wording, checked[:MOST_CHECKED])
 
     @functools.cached_property
@@ -107,6 +112,8 @@ class Evidence:
 
     @functools.cached_property
     def copies(self) -> Copies:
+        if self.train.words is not None:
+            return copies_of(*first_copies(self.train, self.test), self.train.strata)
         surface = kinds = None
         if self.units is not None and not self.train.is_images:
             parts = blocks(self.train) if len(self.train.inputs.shape) == 2 else []
@@ -114,7 +121,7 @@ class Evidence:
             names = list(dict.fromkeys(part.name for part in parts if part.name and is_text))
             surface = search_surfaces(self.read.train, self.test and self.read.test, names)
             kinds = emoji_sets(self.read.train, names)
-        return find_copies(self.near, self.labelling.targets.strata, surface, kinds)
+        return find_copies(self.near, self.train.strata, surface, kinds, self.train.labels)
 
     @functools.cached_property
     def groups(self) -> np.ndarray:

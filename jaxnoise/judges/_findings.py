@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from jaxnoise._messages import as_sentence, warn
-from jaxnoise.data._internal import write_csv
+from jaxnoise.data._internal import LabelSet, write_csv
 from jaxnoise.estimates._internal import Beliefs
 
 if TYPE_CHECKING:
@@ -72,6 +72,10 @@ class Findings:
         check_next: After such a sample, the row numbers whose answers would teach most.
         remoteness: As ``outlier``, but from the nearest class, whatever the example's label.
         counts: How many outliers and copies there are, by the names in ``audit.json``.
+        kind: Whether an example has one ``"class"``, has a ``"set"`` of labels, or is a ``"word"``.
+            For sets, ``labels`` and ``suggested`` hold frozensets, ``score`` is of the whole set,
+            and ``confusion`` is ``[K, 2, 2]``: for each label, a no or yes as it is and as given.
+        chances: For sets, ``[N, K]``: the probability that each label truly applies.
     """
 
     classes: tuple[Any, ...]
@@ -99,6 +103,8 @@ class Findings:
     checked: int = 0
     check_next: np.ndarray | None = None
     counts: dict[str, int] = dataclasses.field(default_factory=dict)
+    kind: str = "class"
+    chances: np.ndarray | None = None
     remoteness: np.ndarray | None = None
 
     @property
@@ -135,6 +141,12 @@ class Findings:
         if self.outlier is not None and self.copy_of is not None and self.in_test is not None:
             first = np.where(self.copy_of >= 0, self.ids.astype(object)[self.copy_of], "")
             columns |= {"outlier": self.outlier.round(6), "copy_of": first, "in_test": self.in_test}
+        if self.kind == "set":
+            for name, sets in (
+                ("missing", self.suggested - self.labels),
+                ("extra", self.labels - self.suggested),
+            ):
+                columns[name] = np.fromiter(map(LabelSet, sets), object, len(sets))
         if self.finding is not None:
             columns["finding"] = self.finding
         order = self.ranking

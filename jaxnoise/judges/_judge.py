@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from jaxnoise._messages import warnings_heard
 from jaxnoise.data import Splits
-from jaxnoise.data._internal import TrustedSource, labelled_arrays
+from jaxnoise.data._internal import TrustedSource, labelled_arrays, refuse_joined
 from jaxnoise.features._internal import encode
 from jaxnoise.judges._evidence import Evidence
 from jaxnoise.judges._findings import Findings, cautioned, warned
@@ -28,7 +28,8 @@ def judge(
 
     Args:
         features: Finite numbers, ``[N, D]``, such as an encoder's output.
-        labels: Numbers or names, ``[N]``. With ``votes`` it may be None, for their majority.
+        labels: Numbers or names, ``[N]``. If several may apply, a list of names for each row, or a
+            matrix of 0 and 1. With ``votes`` it may be None, for their majority.
         groups: A value for each row. Rows that share one, as a patient's do, never vouch for each
             other.
         judges: More judges, beside the default ones. Each is a ``Judge``, a scikit-learn
@@ -53,6 +54,7 @@ def judge(
     """
     with warnings_heard() as heard:
         read = labelled_arrays(features, labels, groups, votes, trusted)
+        refuse_joined(read)
         train = encode(read, "none", progress=False)
     return cautioned(
         warned(

@@ -1,5 +1,7 @@
 """The rows whose answers would teach most."""
 
+from typing import Any
+
 import numpy as np
 import scipy.linalg
 import scipy.sparse
@@ -10,9 +12,7 @@ OFFERED = 100
 _CANDIDATES = 2000
 
 
-def next_checks(
-    similarity: Similarity, truth: scipy.sparse.csr_array, known: np.ndarray
-) -> np.ndarray:
+def next_checks(similarity: Similarity, truth: Any, known: np.ndarray) -> np.ndarray:
     """Row numbers, best first: those in doubt that are like many others in doubt, and not alike.
 
     Each is the one whose answer most lowers the variance of a Gaussian process over the doubtful
@@ -20,10 +20,10 @@ def next_checks(
     """
     rows = similarity.rows
     checked, places = (
-        np.flatnonzero(known[rows] >= 0),
-        np.flatnonzero(known[rows] < 0)[:_CANDIDATES],
+        np.flatnonzero(known[rows]),
+        np.flatnonzero(~known[rows])[:_CANDIDATES],
     )
-    chances = truth[rows[places]].toarray()
+    chances = scipy.sparse.csr_array(truth[rows[places]]).toarray()
     # Every class counts alike, so doubt about a rare one counts for more.
     rarity = 1 / (truth.sum(0) + 1)
     doubt = (chances * (1 - chances)) @ (rarity / rarity.max()).astype(np.float32)

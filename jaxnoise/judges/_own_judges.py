@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from jaxnoise._errors import InputError
 from jaxnoise._shapes import require_shape
+from jaxnoise.estimates._internal import one_hot
 from jaxnoise.judges._panel import Opinion, Targets
 
 FITS = 5
@@ -104,11 +105,11 @@ def _by_function(judge: Judge, targets: Targets) -> Callable[..., Any]:
 def _by_classifier(classifier: Any, targets: Targets) -> Callable[..., Any]:
     from sklearn.base import clone
 
-    classes = targets.by_stratum()
+    classes = targets.matrix.shape[1]
 
-    def learn(features: np.ndarray, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
-        model = clone(classifier, safe=False).fit(features, targets.strata[rows])
-        seen = classes[np.unique(targets.strata[rows])]
+    def scores(features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, size: int) -> Any:
+        model = clone(classifier, safe=False).fit(features, labels)
+        seen = one_hot(np.unique(labels), size)
         if hasattr(model, "predict_proba"):
             return model.predict_proba(held_out) @ seen
         if not hasattr(model, "decision_function"):
@@ -120,5 +121,14 @@ def _by_classifier(classifier: Any, targets: Targets) -> Callable[..., Any]:
         margins = np.stack([-margins, margins], 1) if margins.ndim == 1 else margins
         # A class that it never saw gets the lowest score.
         return (margins - margins.min(1, keepdims=True)) @ seen
+
+    def learn(features: np.ndarray, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        if targets.exclusive:
+            return scores(features, targets.strata[rows], held_out, classes)
+        found = np.zeros((len(held_out), classes))
+        for label, has_it in enumerate(targets.matrix[rows].toarray().astype(int).T):
+            if has_it.min() < has_it.max():
+                found[:, label] = scores(features, has_it, held_out, 2) @ [-1, 1]
+        return found
 
     return learn

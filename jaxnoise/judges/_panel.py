@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from jaxnoise.estimates._internal import assign_folds, chunks, in_parallel, one_hot
+from jaxnoise.estimates._internal import assign_folds, chunks, in_parallel
 from jaxnoise.judges._discriminants import Ridge, RowFunction
 from jaxnoise.judges._neighbours import Neighbours
 
@@ -16,7 +16,7 @@ FOLDS = 10
 NEIGHBOURS = 50
 _SCORES_KEPT = 2**23  # Past this, a judge works its scores out again each time they are read.
 _TREES = 120
-_ROWS_IN_A_TREE = 20_000
+_ROWS_IN_A_TREE, _CELLS_IN_A_TREE = 20_000, 200_000
 # Outside these sizes, trees cost more time or memory than they are worth.
 _FEWEST_ROWS_FOR_TREES, _MOST_COLUMNS_FOR_TREES, _MOST_CLASSES_FOR_TREES = 200, 256, 100
 
@@ -33,11 +33,7 @@ class Targets(NamedTuple):
 
     matrix: scipy.sparse.csr_array  # [N, K]: 1 where the example has the class.
     strata: np.ndarray  # [N]: a number that is equal for examples that are labelled alike.
-
-    def by_stratum(self) -> scipy.sparse.csr_array:
-        """``[strata, K]``: turns a classifier's probabilities of the strata into the classes'."""
-        members = one_hot(self.strata, self.strata.max() + 1)
-        return scipy.sparse.csr_array((members / members.sum(0).clip(1)).T @ self.matrix)
+    exclusive: bool = True  # Whether each example has exactly one class.
 
 
 def deal_folds(strata: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -77,10 +73,10 @@ def panel(
         ("linear over neighbours", nearby, False),
         ("kernel", points, True),
     ):
-        both = Ridge(inputs.__getitem__, matrix, fold, kernel).scores
-        opinions += _pair(name, both, count, classes)
+        both = Ridge(inputs.__getitem__, matrix, fold, kernel, targets.exclusive).scores
+        opinions += _pair(name, both, count, classes)[: 1 + targets.exclusive]
     if columns is not None and _suit_trees(columns, classes) and fold.max() > 0:
-        votes = _tree_votes(columns, targets.strata, fold) @ targets.by_stratum()
+        votes = _tree_votes(columns, targets, fold)
         opinions.append(Opinion("trees", np.log(votes + extra).__getitem__))
     return opinions
 
@@ -112,16 +108,22 @@ def _suit_trees(columns: np.ndarray, num_classes: int) -> bool:
     )
 
 
-def _tree_votes(columns: np.ndarray, strata: np.ndarray, fold: np.ndarray) -> np.ndarray:
+def _tree_votes(columns: np.ndarray, targets: Targets, fold: np.ndarray) -> np.ndarray:
     """Extremely randomised trees. Each leaves out a third of the folds, and votes only on those."""
-    from sklearn.tree import ExtraTreeClassifier
+    from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
     rng, folds = np.random.default_rng(0), fold.max() + 1
-    votes = np.zeros((len(strata), strata.max() + 1), np.float32)
+    votes, voters = np.zeros(targets.matrix.shape, np.float32), np.zeros((len(fold), 1), np.float32)
     for number in range(_TREES):
         left_out = (fold + number) % folds < max(folds // 3, 1)
         rows = rng.permutation(np.flatnonzero(~left_out))[:_ROWS_IN_A_TREE]
-        tree = ExtraTreeClassifier(max_features=0.5, min_samples_leaf=3, random_state=number)
-        tree.fit(columns[rows], strata[rows])
-        votes[np.ix_(left_out, tree.classes_)] += tree.predict_proba(columns[left_out])
-    return votes / votes.sum(1, keepdims=True)
+        settings = {"max_features": 0.5, "min_samples_leaf": 3, "random_state": number}
+        if targets.exclusive:
+            tree = ExtraTreeClassifier(**settings).fit(columns[rows], targets.strata[rows])
+            votes[np.ix_(left_out, tree.classes_)] += tree.predict_proba(columns[left_out])
+        else:
+            rows = rows[: _CELLS_IN_A_TREE // votes.shape[1]]
+            tree = ExtraTreeRegressor(**settings).fit(columns[rows], targets.matrix[rows].toarray())
+            votes[left_out] += tree.predict(columns[left_out]).reshape(-1, votes.shape[1])
+        voters[left_out] += 1
+    return votes / voters

@@ -8,7 +8,7 @@ _Z = 1.96  # Standard errors to either side, for 95%.
 
 
 def share_wrong(
-    revealed: float, floor: float, checked: np.ndarray
+    revealed: float, floor: float, checked: np.ndarray, together: np.ndarray | None = None
 ) -> tuple[float, tuple[float, float]]:
     """The share, and a range in whole percent.
 
@@ -16,16 +16,25 @@ def share_wrong(
         revealed: The estimate, which is kept within the range.
         floor: What the labels alone prove. Nothing in them bounds the share from above.
         checked: Whether each label of a random sample was wrong.
+        together: A number for each of those, equal for labels that may have gone wrong together.
     """
     low, high = floor, 1.0
     if len(checked):
-        least, high = wilson(float(checked.mean()), len(checked))
+        count = len(checked) / (1 if together is None else crowding(checked, together))
+        least, high = wilson(float(checked.mean()), count)
         low = max(least, floor) if floor < checked.mean() else least
     rate = min(max(revealed, low), high)
     return rate, (math.floor(100 * low) / 100, math.ceil(100 * high) / 100)
 
 
-def wilson(share: float, count: int) -> tuple[float, float]:
+def crowding(values: np.ndarray, groups: np.ndarray) -> float:
+    """How many rows count as one, because those of a group have their luck together."""
+    spread = values - values.mean()
+    together = np.bincount(groups, spread)
+    return max(float(together @ together / (spread @ spread + 1e-12)), 1)
+
+
+def wilson(share: float, count: float) -> tuple[float, float]:
     """Wilson's 95% interval for a share that was measured on a random sample."""
     share, extra = min(max(share, 0.0), 1.0), _Z**2 / count
     centre = (share + extra / 2) / (1 + extra)

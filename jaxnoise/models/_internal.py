@@ -10,3 +10,4 @@ from jaxnoise.models.encoders._encoder import FILLER, Batch, Encoder, Kind, unit
 from jaxnoise.models.encoders._registry import kind_of, load_encoder
 from jaxnoise.models.encoders._spelling import Spelling, missing_letters, spelling
 from jaxnoise.models.encoders._text_encoder import Readable, TextEncoder
+from jaxnoise.models.encoders._word_encoder import WordEncoder

@@ -28,6 +28,9 @@ class Words:
         starts = lengths.cumsum() - lengths
         return cls(sentences, sentence, np.arange(len(sentence)) - starts[sentence])
 
+    def __len__(self) -> int:
+        return len(self.sentence)
+
     def take(self, rows: np.ndarray, axis: int = 0) -> "Words":
         return Words(self.sentences, self.sentence[rows], self.position[rows], self.column)
 

@@ -85,6 +85,9 @@ class BertEncoder(TextEncoder):
         "minilm": "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
         "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
         "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        "bert": "google-bert/bert-base-cased@cd5ef92a9fb2f889e972770a36d4ed042daf221e",
+        "bert_multilingual": "google-bert/bert-base-multilingual-cased"
+        "@3f076fdb1ab68d5b2880cb87a0886f315b8146f8",
     }
 
     @classmethod
