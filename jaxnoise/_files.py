@@ -41,7 +41,8 @@ PREDICTIONS = _csv(
     rb"id,predicted,confidence(,predicted_\d+,confidence_\d+)*(,unfamiliar)?",
 )
 ISSUES = _csv(
-    "an audit's ranking", rb"id,label,suggested,score,flag(,outlier,copy_of,in_test)?(,finding)?"
+    "an audit's ranking",
+    rb"id,label,suggested,score,flag(,outlier,copy_of,in_test)?(,missing,extra)?(,finding)?",
 )
 CONSENSUS = _csv("an audit's consensus", rb"id,label,confidence")
 ANNOTATORS = _csv("an audit's table of annotators", rb"annotator,votes,accuracy(,low,high)?")
