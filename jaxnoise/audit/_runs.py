@@ -127,5 +127,6 @@ def _opinion(name: str, run: Run, inputs: Dataset, classes: Sequence[Any]) -> Op
     if unknown := [label for label in classes if label not in run.classes]:
         raise InputError(f"the run that is to judge knows no class {unknown[0]!r}")
     columns = [run.classes.index(label) for label in classes]
-    logits = np.log(run.predict_proba(inputs, prior="observed")[:, columns] + 1e-30)
+    probs = run.predict_proba(inputs, prior="observed")[:, columns].astype(np.float64)
+    logits = np.log(probs + 1e-30) - (run.schema.kind == "set") * np.log(1 - probs + 1e-7)
     return Opinion(name, logits.__getitem__)

@@ -54,7 +54,12 @@ def predict(workdir: str, source: str, out: Path, top: int, prior: Any) -> None:
     import numpy as np
 
     from jaxnoise.data import load_like
-    from jaxnoise.data._internal import write_csv
+    from jaxnoise.data._internal import values_of, write_csv
+
+    if top > 1 and run.schema.kind != "class":
+        raise click.UsageError(
+            "--top ranks classes, and this run predicts sets or tag sequences; leave it out"
+        )
 
     dataset = load_like(source, run.schema)
     each, marks = [], []
@@ -65,10 +70,14 @@ def predict(workdir: str, source: str, out: Path, top: int, prior: Any) -> None:
             marks += run._familiar.lacks(part, encoded).astype(int).tolist()
     probs = np.concatenate(each)
     columns = {"id": dataset.ids.tolist()}
-    for rank, positions in enumerate((-probs).argsort(-1, kind="stable").T[:top], 1):
+    best = run._decided(probs, dataset)
+    for rank, chosen in enumerate([best, *(-probs).argsort(-1, kind="stable").T[1:top]], 1):
         suffix = f"_{rank}" if rank > 1 else ""
-        columns[f"predicted{suffix}"] = [run.classes[position] for position in positions]
-        confidence = probs[range(len(probs)), positions]
+        columns[f"predicted{suffix}"] = values_of(chosen, run.classes).tolist()
+        if chosen.ndim == 1:
+            confidence = probs[range(len(probs)), chosen]
+        else:  # That the whole set is right.
+            confidence = np.where(chosen, probs, 1 - probs).prod(1)
         columns[f"confidence{suffix}"] = confidence.astype(float).round(6).tolist()
     if marks:
         columns["unfamiliar"] = marks

@@ -10,7 +10,7 @@ from jaxnoise.cli import _options
 
 def print_result(result: dict[str, Any]) -> None:
     for name, value in result.items():
-        if value is not None and name.endswith(("_accuracy", "_rate")):
+        if value is not None and name.endswith(("_accuracy", "_rate", "_f1")):
             label = "labels changed" if name == "noise_rate" else name.replace("_", " ")
             click.echo(f"{label}: {value:.2%}")
 

@@ -19,5 +19,6 @@ from jaxnoise.data.tables._roles import numbered
 from jaxnoise.data.tables._table import Table, fold, texts, user_path
 from jaxnoise.data.tables._unnamed import not_a_table
 from jaxnoise.data.transforms._transform import warn_of_unused_augmentations
+from jaxnoise.data.words._chains import Chains
 from jaxnoise.data.words._tags import may_follow, spans, tags_of
 from jaxnoise.data.words._words import Words

@@ -1,6 +1,5 @@
 """What the other packages use of this one. None of it is promised to users."""
 
-from jaxnoise.estimates._chains import Chains
 from jaxnoise.estimates._folds import assign_folds
 from jaxnoise.estimates._noise_model import NoiseModel, Transition, fit_noise_model
 from jaxnoise.estimates._ridge import (

@@ -45,6 +45,7 @@ class _Rows(NamedTuple):
     scores: Any  # [judges, rows, K], standardised.
     company: Any  # [rows, K]: the log odds that the example's other labels add.
     given: Any  # [rows, K]
+    start: Any  # [K] or [rows, K]: the log odds before the judges have their say.
     shares: Any  # [K]: of the examples that have each label.
     slips: Any  # Added to the log odds of a slip.
 
@@ -58,7 +59,7 @@ class SetReading(NamedTuple):
 def _model(values: Values, rows: _Rows) -> tuple[SetReading, jax.Array]:
     """With the log probability of each row's given labels."""
     judged = jnp.tensordot(values["weights"][:-1], rows.scores, 1) * jnp.exp(values["own_weight"])
-    alone = judged + jax.scipy.special.logit(rows.shares) + values["bias"] + values["own_bias"]
+    alone = judged + rows.start + values["bias"] + values["own_bias"]
     logits = alone + values["weights"][-1] * rows.company
     missing = math.log(_USUAL_MISSING) + values["missing"] + values["own_missing"] + rows.slips
     # An extra label may be any one, or a common one.
@@ -100,7 +101,7 @@ class SetBlend:
         count, labels = given.shape
         size = min(_MOST_ROWS, _MOST_CELLS // labels)
         rows = np.sort(np.random.default_rng(0).permutation(count)[:size])
-        self._judges, self._given = judges, given
+        self._judges, self._given, self._recalibrate = judges, given, recalibrate
         self._fold = (np.arange(count) if groups is None else groups) % _FOLDS
         self._shares = ((given.sum(0) + 0.5) / (count + 1)).astype(np.float32)
         self._pairs = np.zeros((_FOLDS, labels, labels), np.float32)
@@ -111,16 +112,18 @@ class SetBlend:
         )  # A judge that says the same of every row has no say.
         sample = self._rows(rows, raw)
 
+        # Too few rows cannot correct a trained model, so they tell only of the slips.
+        spreads = _SPREADS | ({} if recalibrate else {"bias": 0.05, "own_bias": 0.05})
         start: Values = {k: np.zeros(labels if k.startswith("own") else ()) for k in _SPREADS}
         start |= {"weights": np.full(len(judges) + 1, 1 / len(judges)), "sizes": np.zeros(2)}
-        self._values = most_probable(_misfit, start, _SPREADS, sample).values
+        self._values = most_probable(_misfit, start, spreads, sample).values
         belief = _read(self._values, sample)[0].belief
         self._count_pairs(rows, np.asarray(chances_of(belief, sample.given)[0]))
         sample = sample._replace(company=self._company(rows))
-        self._values, loss = most_probable(_misfit, self._values, _SPREADS, sample)
+        self._values, loss = most_probable(_misfit, self._values, spreads, sample)
 
         def gain_over(simpler: _Rows) -> float:
-            return most_probable(_misfit, self._values, _SPREADS, simpler).loss - loss
+            return most_probable(_misfit, self._values, spreads, simpler).loss - loss
 
         # Rows of one group have their luck together.
         crowding = 1 if groups is None else len(rows) / len(np.unique(groups[rows]))
@@ -150,7 +153,15 @@ class SetBlend:
         # A regression's highest scores lie far out, much farther than their log odds do.
         scores = np.arcsinh((raw - self._centre) / self._unit)
         given = self._given[rows].astype(np.float32)
-        return _Rows(scores, self._company(rows), given, self._shares, np.float32(0))
+        start = scipy.special.logit(self._shares) if self._recalibrate else raw[0]
+        return _Rows(
+            scores * self._recalibrate,
+            self._company(rows),
+            given,
+            start,
+            self._shares,
+            np.float32(0),
+        )
 
     def _count_pairs(self, rows: np.ndarray, chances: np.ndarray) -> None:
         """How much more often each pair of labels meets than the inputs explain, in other folds."""

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxnoise.data import Dataset
-from jaxnoise.data._internal import Words, numbered
-from jaxnoise.estimates._internal import Chains, chunks, one_hot
+from jaxnoise.data._internal import Chains, Words, numbered
+from jaxnoise.estimates._internal import chunks, one_hot
 from jaxnoise.judges._blend import Blend
 from jaxnoise.judges._findings import Findings
 from jaxnoise.judges._labelling import Context, Verdict

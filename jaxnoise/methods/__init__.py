@@ -9,8 +9,9 @@ from jaxnoise.methods._elr import ELR
 from jaxnoise.methods._f_divergence import FDivergence
 from jaxnoise.methods._gjs import GJS
 from jaxnoise.methods._interface import Batch, Epoch, Method, Network, Pass
-from jaxnoise.methods._judged import Judged
+from jaxnoise.methods._judged import Judged, JudgedWords
 from jaxnoise.methods._judged_ridge import JudgedRidge
+from jaxnoise.methods._judged_sets import JudgedSets
 from jaxnoise.methods._m_correction import MCorrection
 from jaxnoise.methods._mixup import Mixup
 from jaxnoise.methods._nlnl import NLNL
@@ -35,6 +36,8 @@ __all__ = [
     "JoCoR",
     "Judged",
     "JudgedRidge",
+    "JudgedSets",
+    "JudgedWords",
     "MCorrection",
     "Method",
     "Mixup",

@@ -20,7 +20,7 @@ class Batch(NamedTuple):
     """One step's examples. They are the whole batch, on any number of devices."""
 
     views: tuple[jax.Array, ...]  # Independent augmentations, each [B, ...].
-    labels: jax.Array  # The given labels, [B].
+    labels: jax.Array  # The given labels, [B], or [B, K] of 0 and 1 if there may be several.
     index: jax.Array  # type: ignore[assignment]  # Example ids, [B]: rows of per-example tables.
     others: tuple["Batch", ...] = ()  # The pass's further streams.
     progress: Any = 0.0  # The share of the pass that came before this step.
@@ -73,6 +73,7 @@ class Epoch:
             folds keeps them in one fold.
         beliefs: What the audit made of each example, for the methods that learn from that.
         scales: ``[K]``: what turns a ridge regression of those beliefs into logits.
+        thresholds: ``[K]``: if an example may have several labels, where to predict each.
     """
 
     number: int
@@ -86,6 +87,7 @@ class Epoch:
     groups: Callable[[], np.ndarray | None] = lambda: None
     beliefs: Beliefs | None = None
     scales: np.ndarray | None = None
+    thresholds: np.ndarray | None = None
 
     def batches(
         self, ids: np.ndarray | None = None, *, size: int | None = None, steps: int | None = None

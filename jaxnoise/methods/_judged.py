@@ -59,6 +59,20 @@ class Judged(Method):
         return -(shares * log_p).sum(1).mean(), state, {}
 
 
+@pytree
+class JudgedWords(Judged):
+    """As ``judged``, for tagged words: it keeps the class prior, since most words have no tag."""
+
+    def log_prior(self, state: Taught, labels: np.ndarray, num_classes: int) -> None:  # type: ignore[override]
+        return None
+
+    def objective(
+        self, nets: tuple[Network, ...], state: Taught, batch: Batch, key: jax.Array, phase: str
+    ) -> Step:
+        plain = state._replace(log_prior=jnp.zeros_like(state.log_prior))
+        return Judged.objective(self, nets, plain, batch, key, phase)[0], state, {}
+
+
 def _taught(lessons: Beliefs, num_classes: int) -> Taught:
     sizes = np.bincount(lessons.classes.ravel(), lessons.shares.ravel(), num_classes)
     return Taught(lessons, log_shares(sizes))

@@ -15,8 +15,9 @@ from jaxnoise.methods._elr import ELR
 from jaxnoise.methods._f_divergence import FDivergence
 from jaxnoise.methods._gjs import GJS
 from jaxnoise.methods._interface import Method
-from jaxnoise.methods._judged import Judged
+from jaxnoise.methods._judged import Judged, JudgedWords
 from jaxnoise.methods._judged_ridge import JudgedRidge
+from jaxnoise.methods._judged_sets import JudgedSets
 from jaxnoise.methods._m_correction import MCorrection
 from jaxnoise.methods._mixup import Mixup
 from jaxnoise.methods._nlnl import NLNL
@@ -41,6 +42,8 @@ METHODS: dict[str, Any] = {
     "crossfit": CrossFit,
     "judged": Judged,
     "judged_ridge": JudgedRidge,
+    "judged_sets": JudgedSets,
+    "judged_words": JudgedWords,
 }
 
 # Appendix A.2 of the DGCE paper: the loss's settings, then the method's.

@@ -77,4 +77,6 @@ def as_classifier(model: Model, schema: Schema) -> Model:
     model = model.inner if isinstance(model, Classifier) else model
     if model.spec is not None:
         return model
-    return Classifier(model, model.axis_name, schema.parts, len(schema.classes) == 2)
+    return Classifier(
+        model, model.axis_name, schema.parts, len(schema.classes) == 2 and schema.kind != "set"
+    )

@@ -45,7 +45,7 @@ def before_tuning(evidence: Evidence, model: Model | None, request: Request) -> 
 def guidance(session: Session, evidence: Evidence) -> Guidance:
     spec = session.spec
 
-    def lessons() -> tuple[Beliefs, np.ndarray | None]:
+    def lessons() -> tuple[Beliefs, np.ndarray | None, np.ndarray | None]:
         rows = spec.split().trained
         part = evidence.of_rows(rows)
         found, scales = part.verdict.beliefs, None
@@ -54,7 +54,7 @@ def guidance(session: Session, evidence: Evidence) -> Guidance:
             scales = part.similarity.class_scales(found, spec.train.num_classes)
         whole = Beliefs(*(np.zeros((len(spec.train), a.shape[1]), a.dtype) for a in found))
         whole.classes[rows], whole.shares[rows] = found
-        return whole, scales
+        return whole, scales, part.verdict.thresholds
 
     @functools.cache
     def groups() -> np.ndarray | None:

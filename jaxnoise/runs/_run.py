@@ -17,7 +17,7 @@ from jax.typing import ArrayLike
 from jaxnoise import data, models
 from jaxnoise._errors import InputError, lookup
 from jaxnoise._placement import Placement
-from jaxnoise.data._internal import DataSource, read_like
+from jaxnoise.data._internal import Chains, DataSource, read_like, values_of
 from jaxnoise.estimates._internal import log_shares
 from jaxnoise.features._internal import EncoderFunction, encode_like
 from jaxnoise.methods import Method
@@ -84,6 +84,16 @@ class Run:
     def classes(self) -> tuple[Any, ...]:
         """The labels' own values, in the order of the logits."""
         return self.schema.classes
+
+    @property
+    def thresholds(self) -> np.ndarray | None:
+        """If an example may have several labels, the probability above which each is predicted.
+
+        Each gives its label the best F1 on held-out data. Until the run ends they are all 0.5.
+        """
+        if self.schema.kind != "set":
+            return None
+        return np.array(self.result.get("thresholds", [0.5] * len(self.classes)))
 
     @property
     def tracker(self) -> TrackerState:
@@ -158,10 +168,11 @@ class Run:
             schema=self._checked_schema if is_onnx(path) else self.schema,
             one=self._one_input(),
             logits=lambda inputs: self.apply(inputs) + shift,
-            activation=jax.nn.softmax,
+            activation=jax.nn.softmax if self.thresholds is None else jax.nn.sigmoid,
             predict=functools.partial(self.predict_proba, prior=prior),
             weights=self._state.final_weights,
-            metadata={"prior": prior},
+            metadata={"prior": prior}
+            | ({} if self.thresholds is None else {"thresholds": self.thresholds.tolist()}),
         )
         return export(served, Path(path))
 
@@ -201,19 +212,38 @@ class Run:
                 was trained for: the default method is balanced, and a named loss is not.
 
         Returns:
-            ``[N, K]``, with a column for each of ``classes``.
+            ``[N, K]``, with a column for each of ``classes``. If an example may have several
+            labels, each has a probability of its own. Tagged words get a row each.
         """
         shift = self._shift(prior)
-        return scipy.special.softmax(self.logits(inputs) + shift, axis=-1)
+        logits = self.logits(inputs) + shift
+        if self.schema.kind == "set":
+            return scipy.special.expit(logits)
+        return scipy.special.softmax(logits, axis=-1)
 
     def predict(self, inputs: DataSource, *, prior: Prior | None = None) -> np.ndarray:
         """The likeliest class of each input, as one of the labels' own values.
 
-        It takes the arguments of ``predict_proba``.
+        It takes the arguments of ``predict_proba``. If an example may have several labels, each
+        gets a frozenset of those above their ``thresholds``. Words get the best valid sequence.
         """
-        return np.asarray(self.classes)[self.predict_proba(inputs, prior=prior).argmax(-1)]
+        read = read_like(as_source(inputs, self.schema), self.schema)
+        return values_of(self._decided(self.predict_proba(read, prior=prior), read), self.classes)
+
+    def _decided(self, probs: np.ndarray, read: data.Dataset) -> np.ndarray:
+        """The predictions in the form of ``Dataset.labels``."""
+        if (thresholds := self.thresholds) is not None:
+            return (probs > thresholds).astype(np.uint8)
+        if read.words is not None:
+            return Chains(read.words, self.schema).best(np.log(probs + 1e-30))
+        return probs.argmax(-1)
 
     def _shift(self, prior: Prior | None) -> Any:
+        if prior == "balanced" and self.schema.kind == "set":
+            raise InputError(
+                "a balanced prior needs one class for each example; leave it out, since each "
+                "label's threshold already allows for how rare it is"
+            )
         return 0 if prior is None else lookup("prior", prior, self._prior_shifts)
 
     @functools.cached_property
@@ -222,6 +252,8 @@ class Run:
         method, state = method_with_state(self)
         if (left_out := method.log_prior(state, self.labels, len(self.classes))) is not None:
             return {"observed": left_out, "balanced": 0}
+        if self.schema.kind == "set":
+            return {"observed": 0}
         shares = log_shares(np.bincount(self.labels, minlength=len(self.classes)))
         if self.config["balanced_examples"]:
             return {"observed": shares, "balanced": 0}

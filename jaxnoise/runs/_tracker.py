@@ -15,7 +15,7 @@ class TrackerState(NamedTuple):
     visits: jax.Array  # [N]
     margin: jax.Array  # [N], summed: the given label's logit less the largest other one.
     probs: jax.Array  # [N, K], summed.
-    predicted: jax.Array  # [N], at the latest visit; -1 before the first.
+    predicted: jax.Array  # [N], at the latest visit; -1 before the first. For sets, [N, K].
 
 
 def init(num_examples: int, num_classes: int) -> TrackerState:
@@ -33,6 +33,29 @@ def init(num_examples: int, num_classes: int) -> TrackerState:
         margin=jnp.zeros(num_examples, jnp.float32),
         probs=jnp.zeros((num_examples, num_classes), jnp.float32),
         predicted=jnp.full(num_examples, -1, jnp.int32),
+    )
+
+
+def init_for(labels_shape: tuple[int, ...], num_classes: int) -> TrackerState:
+    """For a run's labels, which are a matrix of 0 and 1 if an example may have several."""
+    empty = init(labels_shape[0], num_classes)
+    return (
+        empty
+        if len(labels_shape) == 1
+        else empty._replace(predicted=jnp.full(labels_shape, -1, jnp.int8))
+    )
+
+
+def _update_sets(
+    state: TrackerState, index: jax.Array, logits: jax.Array, labels: jax.Array
+) -> TrackerState:
+    """A set's margin is that of its most doubtful label."""
+    margin = jnp.where(labels > 0, logits, -logits).min(-1)
+    return TrackerState(
+        visits=state.visits.at[index].add(1, mode="drop"),
+        margin=state.margin.at[index].add(margin, mode="drop"),
+        probs=state.probs.at[index].add(jax.nn.sigmoid(logits), mode="drop"),
+        predicted=state.predicted.at[index].set((logits > 0).astype(jnp.int8), mode="drop"),
     )
 
 
@@ -68,6 +91,8 @@ def update(
         visit = jax.lax.all_gather(visit, axis_name, tiled=True)
     index, logits, labels = visit[0].astype(jnp.int32), visit[1].astype(jnp.float32), visit[2]
     state = TrackerState(*map(jnp.asarray, state))
+    if state.predicted.ndim == 2:
+        return _update_sets(state, index, logits, labels)
     count, classes = state.probs.shape
     message = (
         f"the tracker needs index [B], logits [B, {classes}] and integer labels [B], "

@@ -13,12 +13,13 @@ from jaxnoise import data
 from jaxnoise._clock import traceable
 from jaxnoise._errors import InputError, unknown
 from jaxnoise._ranges import Range, whole
+from jaxnoise.data._internal import refuse_joined
 from jaxnoise.features._internal import encode, encode_for_tuning, encode_plainly, grouped
 from jaxnoise.losses import Loss
 from jaxnoise.losses._internal import is_binary
 from jaxnoise.models._internal import TunedModel, as_classifier, pretrained
 from jaxnoise.runs._internal import Prepared, Run, RunFolder, digest, identify, load_run
-from jaxnoise.training import _damage, _parts, _resume
+from jaxnoise.training import _damage, _kinds, _parts, _resume
 from jaxnoise.training._defaults import defaults_for, defaults_for_tuning
 from jaxnoise.training._inputs import encoded_as, stored_schema
 from jaxnoise.training._memory import refuse_too_many_classes
@@ -55,6 +56,9 @@ def complete(request: Request) -> Spec:
     read = request.source.read(reading_of(settings) | {"yes_or_no": yes_or_no or None})
     if read.train.labels is None:
         raise InputError("the training set has no labels; pass (inputs, labels)")
+    if not (stored or origin):
+        refuse_joined(read.train)
+    _kinds.refuse_for_sets(settings, read.train)
     noise, backdoor = (
         _damage.noise_table(settings, read.train),
         _damage.backdoor_table(settings, read),
@@ -75,9 +79,10 @@ def complete(request: Request) -> Spec:
     test = None if read.test is None else encoded_as(read.test, train.schema, request)
 
     settings = _with_defaults(settings, train)
-    method = _parts.with_class_counts(_parts.build_method(settings), train)
+    method = _kinds.for_kind(_parts.build_method(settings), train)
+    method = _parts.with_class_counts(method, train)
     rules = Rules(method, _parts.build_optimizer(settings), _parts.build_transform(settings))
-    least_holdout = method.holdout or SEARCH_HOLDOUT * request.is_trial
+    least_holdout = _kinds.least_holdout(method, train) or SEARCH_HOLDOUT * request.is_trial
     module, tested = choice(settings, "model"), None if test is None else Prepared(read.test, test)  # type: ignore[arg-type]
     return Spec(
         request=request,
@@ -112,10 +117,10 @@ def _trains_on_crops(settings: Settings) -> bool:
 
 
 def _check_forms(settings: Settings, train: data.Dataset, yes_or_no: bool) -> None:
-    if yes_or_no and train.num_classes != 2:
+    if yes_or_no and train.num_classes != 2 and train.schema.kind != "set":
         raise InputError(
             f"a binary loss needs two classes, and the labels have {train.num_classes}; leave "
-            "losses.binary out, or use pmap_trainer for several labels an example"
+            "losses.binary out, or give each example a list of its labels"
         )
     if train.schema.parts is None:
         return
@@ -152,6 +157,11 @@ def _tuned_model(settings: Settings, train: data.Dataset) -> TunedModel | None:
 def _encoded(train: data.Dataset, settings: Settings, request: Request) -> data.Dataset:
     encoder = encoder_of(settings)
     if tuned := _tuned_model(settings, train):
+        if train.words is not None:
+            raise InputError(
+                f"--model {tuned.module.source} learns a class for a whole text, and cannot tag "
+                f"words; give --encoder {tuned.module.source}, which reads each in its sentence"
+            )
         if encoder not in (None, "none"):
             raise InputError(
                 f"--model {tuned.module.source} trains an encoder, and --encoder keeps one frozen; "

@@ -9,8 +9,9 @@ import numpy as np
 from jaxnoise import data, methods, models, schedules
 from jaxnoise.estimates._internal import PENALTY
 from jaxnoise.features._internal import is_all_learnt, units_of
-from jaxnoise.methods._internal import Judged, JudgedRidge
+from jaxnoise.methods._internal import JudgedRidge
 from jaxnoise.models._internal import TunedModel
+from jaxnoise.training._kinds import judged_method
 from jaxnoise.training._optimizer import Optimizer
 
 LEAST_STEPS = 300
@@ -43,11 +44,12 @@ def defaults_for(train: data.Dataset, judged: bool, all_ours: bool = False) -> D
     """
     if train.is_images and min(train.inputs.shape[1:3]) >= TINY_SIDE:
         return _for_images(train)
-    count, transform = len(train), data.standardize(train)
+    count, transform, has_sets = len(train), data.standardize(train), train.schema.kind == "set"
     if len(train.inputs.shape) == 2:
         units = units_of(train)
         transform = dataclasses.replace(transform, std=units.scale)
-        if all_ours and units.wording and is_all_learnt(train) and count <= MOST_FOR_RIDGE:
+        suits_ridge = is_all_learnt(train) and count <= MOST_FOR_RIDGE and not has_sets
+        if all_ours and units.wording and suits_ridge:
             return _for_wording(train, transform)
     # Jitter fills the gaps between examples.
     jitter = round(_spacing(_sample(train) / transform.std), 2)
@@ -56,7 +58,9 @@ def defaults_for(train: data.Dataset, judged: bool, all_ours: bool = False) -> D
         model=models.mlp(
             train.num_classes, hidden=(256, 128) if train.num_classes <= 32 else (256,)
         ),
-        method=Judged(jitter) if judged else methods.CrossFit(folds=min(4, count), jitter=jitter),
+        method=judged_method(train, jitter)
+        if judged or has_sets
+        else methods.CrossFit(folds=min(4, count), jitter=jitter),
         optimizer=Optimizer("adamw", schedules.cosine(6e-3, 0.0), weight_decay=0.1),
         transform=transform,
         epochs=_epochs(count, batch_size, usual=int(np.clip(800_000 // count, 8, 16))),
@@ -71,7 +75,7 @@ def defaults_for_tuning(train: data.Dataset, model: TunedModel) -> Defaults:
     rate = schedules.cosine(model.learning_rate, 0.0)
     return Defaults(
         model=model.module,
-        method=Judged(jitter=0.0),
+        method=judged_method(train, jitter=0.0),
         optimizer=Optimizer("adamw", rate, weight_decay=0.01, clip=1.0),
         transform=data.Transform(),
         epochs=int(np.clip(math.ceil(epochs), 3, 10)),
@@ -104,7 +108,9 @@ def _for_images(train: data.Dataset) -> Defaults:
             if small
             else models.resnet18(train.num_classes, stem="imagenet")
         ),
-        method=methods.CrossFit(folds=min(3, count), jitter=0.1),
+        method=methods.JudgedSets(0.1)
+        if train.schema.kind == "set"
+        else methods.CrossFit(folds=min(3, count), jitter=0.1),
         optimizer=Optimizer("adamw", schedules.cosine(3e-3, 0.0), weight_decay=0.1),
         # No mirroring: it would change the class of a digit or a letter.
         transform=dataclasses.replace(data.standardize(train), crop_padding=side // 14),

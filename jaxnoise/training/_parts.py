@@ -6,13 +6,13 @@ import os
 from typing import Any
 
 import jax
-import numpy as np
 
 from jaxnoise import data, losses, methods, models
 from jaxnoise._errors import InputError, lookup, unknown
 from jaxnoise.methods._internal import DGCE_LOSS, METHODS
 from jaxnoise.models._internal import Model, as_model
 from jaxnoise.runs._internal import SCHEDULES, as_transform, not_stored
+from jaxnoise.training._kinds import class_counts
 from jaxnoise.training._optimizer import AnyOptimizer, Optimizer, as_optimizer
 from jaxnoise.training._settings import PARTS, Settings, choice
 
@@ -104,7 +104,7 @@ def build_method(settings: Settings) -> methods.Method:
 
 def with_class_counts(method: methods.Method, train: data.Dataset) -> methods.Method:
     """Tell each of the method's losses how many examples carry each label."""
-    counts = np.bincount(np.asarray(train.labels), minlength=train.num_classes)
+    counts = class_counts(train)
 
     def is_loss(node: Any) -> bool:
         return isinstance(node, losses.Loss)

@@ -12,7 +12,7 @@ import numpy as np
 from jaxnoise import data
 from jaxnoise._errors import InputError
 from jaxnoise.estimates._internal import Beliefs
-from jaxnoise.methods import Method
+from jaxnoise.methods import JudgedSets, Method
 from jaxnoise.methods._internal import Judged, JudgedRidge
 from jaxnoise.models._internal import Model
 from jaxnoise.runs._internal import OwnTransform, Weights, describe, stamp
@@ -36,6 +36,7 @@ class Guidance(NamedTuple):
 
     beliefs: Beliefs | None = None
     scales: np.ndarray | None = None
+    thresholds: np.ndarray | None = None
     groups: Callable[[], np.ndarray | None] = lambda: None
 
 
@@ -94,7 +95,7 @@ class Spec:
 
     @property
     def needs_beliefs(self) -> bool:
-        return isinstance(self.rules.method, Judged | JudgedRidge)
+        return isinstance(self.rules.method, Judged | JudgedRidge | JudgedSets)
 
     @property
     def keeps_best(self) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from jaxnoise._clock import Clock, is_scheduled, resolve
 from jaxnoise._messages import warn
 from jaxnoise.data import Dataset
+from jaxnoise.data._internal import spans
 from jaxnoise.losses import Loss
 from jaxnoise.training._optimizer import Optimizer
 from jaxnoise.training._spec import Rules
@@ -16,8 +17,32 @@ from jaxnoise.training._spec import Rules
 CLASSES_NAMED = 5
 
 
+def agree(predicted: np.ndarray, labels: Any) -> np.ndarray:
+    """For each example. A set of labels must be right as a whole."""
+    return (predicted == labels).reshape(len(labels), -1).all(1)
+
+
 def accuracy(logits: np.ndarray, labels: Any) -> float:
-    return float((logits.argmax(-1) == labels).mean())
+    return float(agree(logits.argmax(-1) if labels.ndim == 1 else logits > 0, labels).mean())
+
+
+def f1(predicted: np.ndarray, test: Dataset) -> float:
+    """For sets, the mean over the labels that occur; for tags that mark spans, of whole spans."""
+    if test.words is None:
+        labels = np.asarray(test.labels)
+        sizes = predicted.sum(0) + labels.sum(0)
+        return float(
+            (2 * (predicted & labels).sum(0) / sizes.clip(1)).sum()
+            / max(np.count_nonzero(sizes), 1)
+        )
+    names, starts = (
+        np.array(test.schema.class_names or test.classes, object),
+        np.flatnonzero(~test.words.follows),
+    )
+    found, wanted = (
+        set(spans(np.insert(names[tags], starts, "O"))) for tags in (predicted, test.labels)
+    )
+    return 2 * len(found & wanted) / max(len(found) + len(wanted), 1)
 
 
 def test_accuracies(logits: np.ndarray, labels: Any) -> dict[str, float]:
@@ -32,7 +57,7 @@ def test_accuracies(logits: np.ndarray, labels: Any) -> dict[str, float]:
 def fit_accuracies(predicted: np.ndarray, train: Dataset, ids: np.ndarray) -> dict[str, float]:
     """How often the given label was predicted: overall, and where it is right and wrong."""
     given = np.asarray(train.labels)[ids]
-    fitted = predicted[ids] == given
+    fitted = agree(predicted[ids], given)
     figures = {"train_accuracy": float(fitted.mean())}
     if train.true_labels is not None:
         right = given == train.true_labels[ids]
@@ -57,6 +82,8 @@ def scheduled_values(rules: Rules, run: Clock, stage: Clock) -> dict[str, Any]:
 
 
 def warn_of_lost_classes(predicted: np.ndarray, train: Dataset) -> None:
+    if train.schema.kind == "set":  # Its thresholds see to the rare labels.
+        return
     seen, shown = predicted >= 0, train.schema.class_names or train.classes
     given, predicted = np.asarray(train.labels)[seen], predicted[seen]
     size = np.bincount(given, minlength=train.num_classes)

@@ -10,6 +10,8 @@ import jax
 import numpy as np
 
 from jaxnoise._errors import InputError
+from jaxnoise.estimates._internal import best_thresholds
+from jaxnoise.methods import JudgedSets
 from jaxnoise.runs._internal import (
     FORMAT,
     Familiar,
@@ -132,6 +134,12 @@ class Recorder:
         self.placement.wait_for_hosts("result written")
         return dataclasses.replace(run, result=result)
 
+    def _thresholds(self, run: Run) -> np.ndarray:
+        if isinstance(self.spec.rules.method, JudgedSets):
+            return np.asarray(run.method_state.thresholds)
+        held_out = self.spec.train.take(self.trainer.held_out)
+        return best_thresholds(run.predict_proba(held_out), np.asarray(held_out.labels))
+
     def _result(self, run: Run) -> dict[str, Any]:
         history, spec, devices = run.history, self.spec, self.placement.devices
         chosen = history[best_epoch(history) if spec.keeps_best else -1]
@@ -145,6 +153,13 @@ class Recorder:
             "devices": len(devices),
             "device_kind": devices[0].device_kind,
         }
+        if spec.train.schema.kind == "set":
+            result["thresholds"] = self._thresholds(run).astype(float).round(6).tolist()
+            run = dataclasses.replace(run, result=result)
+        if spec.test and (spec.train.schema.kind == "set" or spec.train.schema.scheme):
+            predicted = run._decided(run.predict_proba(spec.test), spec.test)
+            result["test_accuracy"] = float(_metrics.agree(predicted, spec.test.labels).mean())
+            result["test_f1"] = _metrics.f1(predicted, spec.test)
         for name, dataset in spec.read.others.items():
             result[f"{name}_accuracy"] = _metrics.accuracy(run.logits(dataset), dataset.labels)
         if (backdoor := self.config["backdoor"]) and spec.read.test is not None:

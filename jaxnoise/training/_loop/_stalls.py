@@ -25,7 +25,7 @@ class StallWatch:
     """Looks at each epoch's predictions of the training labels, and warns at most once."""
 
     def __init__(self, loss: object, train: Dataset, ids: np.ndarray) -> None:
-        self.loss = loss if isinstance(loss, Loss) else None
+        self.loss = loss if isinstance(loss, Loss) and train.schema.kind != "set" else None
         self.ids, self.given = ids, np.asarray(train.labels)[ids]
         self.names = train.schema.class_names or train.classes
         self.stalled, self.lost = 0, np.zeros(train.num_classes, int)

@@ -43,7 +43,7 @@ def _all_finite(tree: Any) -> jax.Array:
 
 
 _watch = jax.jit(tracker.update, donate_argnums=0)
-_fresh_tracker = jax.jit(tracker.init, static_argnums=(0, 1))
+_fresh_tracker = jax.jit(tracker.init_for, static_argnums=(0, 1))
 
 
 class Trainer:
@@ -135,7 +135,9 @@ class Trainer:
                 f"classes; build it with num_classes={classes}"
             )
         method_state = self.method.init(jnp.asarray(self.labels), classes)
-        tables = self.placement.replicate((method_state, _fresh_tracker(len(self.train), classes)))
+        tables = self.placement.replicate(
+            (method_state, _fresh_tracker(self.labels.shape, classes))
+        )
         return State(learners, *tables, best=(), history=())
 
     def place_state(self) -> None:
@@ -181,7 +183,9 @@ class Trainer:
         record |= _metrics.fit_accuracies(predicted, self.train, ids)
         self.stalls.epoch_done(predicted, Clock(number, self.spec.epochs, (number + 1) * total))
         if len(held := self.held_out):
-            record["holdout_accuracy"] = float((predicted[held] == self.labels[held]).mean())
+            record["holdout_accuracy"] = float(
+                _metrics.agree(predicted[held], self.labels[held]).mean()
+            )
         record = self._scheduled(number, plans) | record
         record = {"epoch": number} | record | {"seconds": round(time.perf_counter() - started, 4)}
 
@@ -208,6 +212,7 @@ class Trainer:
             groups=self.guidance.groups,
             beliefs=self.guidance.beliefs,
             scales=self.guidance.scales,
+            thresholds=self.guidance.thresholds,
         )
         return self.method.begin_epoch(self.state.method_state, epoch)
 
@@ -262,7 +267,7 @@ class Trainer:
             visit = (
                 np.pad(part.astype(np.int32), padding, constant_values=len(self.train)),
                 np.pad(logits, (padding, (0, 0))),
-                np.pad(self.labels[part], padding),
+                np.pad(self.labels[part], (padding, (0, 0))[: self.labels.ndim]),
             )
             carry = carry._replace(tracker=_watch(carry.tracker, *visit))
         return carry

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from jaxnoise.data import Schema
-from jaxnoise.data._internal import Words, may_follow
-from jaxnoise.estimates._tables import chunks, positions_of
+from jaxnoise.data._schema import Schema
+from jaxnoise.data.words._tags import may_follow
+from jaxnoise.data.words._words import Words
+from jaxnoise.estimates._internal import chunks, positions_of
 
 
 class Chains:
