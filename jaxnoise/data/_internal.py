@@ -9,7 +9,7 @@ from jaxnoise.data._source import DataSource, LabelSource, TrustedSource
 from jaxnoise.data._trees import unpack
 from jaxnoise.data.images._photos import original_path, whole_picture
 from jaxnoise.data.labels._classes import spelling
-from jaxnoise.data.labels._label_set import LabelSet
+from jaxnoise.data.labels._label_set import LabelSet, in_order
 from jaxnoise.data.labels._sampling import balanced_ids
 from jaxnoise.data.labels._sets import refuse_joined, values_of
 from jaxnoise.data.tables._csv import guard, write_csv

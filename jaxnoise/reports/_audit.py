@@ -7,7 +7,7 @@ import hashlib
 import inspect
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +17,14 @@ from jaxnoise._errors import InputError
 from jaxnoise.data import Dataset, Splits, load
 from jaxnoise.data._internal import read_splits
 from jaxnoise.features._internal import encode_plainly
-from jaxnoise.reports._commands import CSV_NAME, commands
+from jaxnoise.reports._commands import CSV_NAME, commands, file_stem
 from jaxnoise.reports._curves import curves
+from jaxnoise.reports._examples import Examples, examples_of
+from jaxnoise.reports._labels import class_names, labels_for_script
 from jaxnoise.reports._page import write_page
 from jaxnoise.reports._previews import Previews, previews
+from jaxnoise.reports._suggestions import chance_of_being_right, may_have_no_class
+from jaxnoise.reports._summary import cautions, headline
 from jaxnoise.reports._views import NEAR_SHOWN, by_importance, views
 
 if TYPE_CHECKING:
@@ -28,7 +32,6 @@ if TYPE_CHECKING:
     from jaxnoise.data._internal import DataSource
 
 MAX_EXAMPLES = 250_000
-SMALLEST_SHARE = 0.0005
 _TIERS = ("", "review", "likely")  # As static/views.js numbers them.
 
 
@@ -78,59 +81,52 @@ def write_audit(
             f"the findings are of {len(findings.ids):,} examples and the data has {len(train):,}; "
             "pass the data that was audited, with the options that it was read with"
         )
-    ids = [str(value) for value in train.ids.tolist()]
-    labels = _positions(findings.labels, findings.classes)
-    earlier = _earlier_decisions(findings, train, ids, labels)
-    decided = np.array([name in earlier and earlier[name][1] != "" for name in ids], bool)
-    if findings.trusted is not None:
-        decided |= findings.trusted
-    listed = views(findings, ids, decided)
-    rows, needed, wanted = by_importance(findings, list(listed.values()))
-    rows = rows[: max(wanted, MAX_EXAMPLES)]
+    examples = examples_of(findings, train)
+    listed = views(findings, examples)
+    rows, needed, wanted = by_importance(findings, examples, list(listed.values()), MAX_EXAMPLES)
     # The page knows an example by its place in `rows`. The last entry turns -1 into -1.
-    place = np.full(len(train) + 1, -1)
+    place = np.full(len(examples.ids) + 1, -1)
     place[rows] = np.arange(len(rows))
-    shown = previews(train, rows, needed, wanted, Path(path))
-    test_ids, test_shown = _test_copies(findings, listed.get("test"), splits.test, Path(path))
-    keyed = train if "using" in options else encode_plainly(train, quiet=True)
-    page = {
-        "storageKey": _storage_key(findings, keyed, labels),
+    shown = _previews(examples, rows, needed, wanted, Path(path))
+    test_ids, shown["test"] = _test_copies(findings, listed.get("test"), splits.test, Path(path))
+    name = train.name or ("" if source == "DATA" else Path(source).absolute().name)
+    labels = labels_for_script(findings, examples, rows)
+    page = labels | {
+        **_identity(examples, rows, listed["spot"]),
+        "oldStorageKey": _old_storage_key(findings, train, "using" in options),
         "fileName": CSV_NAME,
+        "fileStem": file_stem(name),
         "labelsFrom": train.labels_from,
-        "classes": _class_names(findings.classes, train),
-        "labels": [str(value) for value in findings.classes],
-        "areLabelsText": any(isinstance(value, str) for value in findings.classes),
-        "hasEveryExample": len(rows) == len(train),
-        "examples": {
-            "row": rows.tolist(),
-            "id": None if _are_row_numbers(train.ids) else [ids[row] for row in rows.tolist()],
-            "given": labels[rows].tolist(),
-            "suggested": _positions(findings.suggested[rows], findings.classes).tolist(),
-            "percent": np.round(100 * findings.score[rows]).astype(int).tolist(),
-            "tier": _positions(findings.flag[rows], _TIERS).tolist(),
-        },
+        "examples": _verdicts(findings, examples, rows, labels["labels"]),
+        "audited": int(np.count_nonzero(rows < len(train))),
+        "checked": findings.checked,
         "noClass": place[np.flatnonzero(findings.finding == "no class")].tolist(),
-        "views": {name: place[members].tolist() for name, members in listed.items()},
-        "evidence": _evidence(findings, rows[:needed], listed, place),
+        "remote": place[np.flatnonzero(may_have_no_class(findings))].tolist(),
+        "views": {view: place[members].tolist() for view, members in listed.items()},
+        "evidence": _evidence(findings, rows[: 0 if train.words else needed], listed, place),
         "votes": _votes(findings, train, rows[:needed]),
-        "earlier": [[name, *decision] for name, decision in earlier.items()],
-        "previews": {"train": shown.for_script(), "test": test_shown.for_script()},
+        "earlier": [list(row) for row in train.decisions if row.decision or row.spot_check],
+        "previews": {split: part.for_script() for split, part in shown.items()},
         "testIds": test_ids,
-        "confusion": _sparse(findings.confusion),
         "curves": curves({"": findings.run} if findings.run else {}),
     }
+    noun = "label" if train.words is None else "tag"
+    notes, advice = cautions(findings, {view for view in listed if len(listed[view])})
     write_page(
         "audit.html",
         path,
         page=page,
-        previews={"train": shown, "test": test_shown},
+        previews=shown,
         findings=findings,
-        name=train.name or ("" if source == "DATA" else Path(source).absolute().name),
-        examples=len(train),
+        kind=train.schema.kind,
+        noun=noun,
+        name=name,
+        headline=headline(findings, "label set" if train.schema.kind == "set" else noun),
+        cautions=notes,
+        advice=advice,
         listed=needed,
         likely=np.count_nonzero(findings.flag == "likely"),
         review=np.count_nonzero(findings.flag == "review"),
-        decided=sum(decision[1] != "" for decision in earlier.values()),
         is_new_batch="using" in options,
         commands=commands(str(source), train, options),
     )
@@ -146,47 +142,65 @@ def _read(data: DataSource, test: DataSource | None, options: Mapping[str, objec
     return read_splits(data, **reading)
 
 
-def _are_row_numbers(ids: np.ndarray) -> bool:
-    return ids.dtype.kind in "iu" and np.array_equal(ids, np.arange(len(ids)))
-
-
-def _positions(values: np.ndarray, among: tuple[object, ...]) -> np.ndarray:
+def _positions(values: Iterable[object], among: Iterable[object]) -> np.ndarray:
     position = {value: index for index, value in enumerate(among)}
-    return np.array([position[value] for value in values.tolist()], np.int32)
+    return np.array([position[value] for value in values], np.int32)
 
 
-def _class_names(classes: tuple[object, ...], data: Dataset) -> list[str]:
-    names: dict[object, object] = dict(
-        zip(data.classes, data.schema.class_names or data.classes, strict=True)
-    )
-    return [str(names.get(value, value)) for value in classes]
+def _percent(shares: np.ndarray) -> list[int]:
+    return np.round(100 * shares).astype(int).tolist()
 
 
-def _storage_key(findings: Findings, data: Dataset, labels: np.ndarray) -> str:
-    """Pages opened from disk may share one store, so the key has to tell audits apart.
+def _identity(examples: Examples, rows: np.ndarray, sample: np.ndarray) -> dict[str, Any]:
+    """How a decision finds its example, in a file or in the browser's store."""
+    fingerprints, at = examples.fingerprints(rows), rows.tolist()
+    is_whole = len(rows) == len(examples.ids)
+    ids = [examples.ids[row] for row in at]
+    # Every round's page has the spot check's examples, though not always the same others.
+    known = fingerprints if is_whole else examples.fingerprints(np.sort(sample))
+    return {
+        "storageKey": examples.storage_key(known),
+        "hasEveryExample": is_whole,
+        "ids": None if examples.audited.words or ids == list(map(str, at)) else ids,
+        "fingerprints": "".join(fingerprints),
+        "carried": [n for n, row in enumerate(at) if examples.given[row] != examples.own[row]],
+    }
 
-    Release 1.0's pages stored their decisions under this key, so it must not change.
-    """
+
+def _verdicts(
+    findings: Findings, examples: Examples, rows: np.ndarray, labels: list[str]
+) -> dict[str, list | None]:
+    right = chance_of_being_right(findings)
+    return {
+        "row": rows.tolist(),
+        "given": _positions(examples.given, labels)[rows].tolist(),
+        "suggested": _positions(examples.suggested, labels)[rows].tolist(),
+        "percent": _percent(examples.padded(findings.score, 0)[rows]),
+        "right": None if right is None else _percent(examples.padded(right, 0)[rows]),
+        "tier": examples.padded(_positions(findings.flag.tolist(), _TIERS), 0)[rows].tolist(),
+    }
+
+
+def _old_storage_key(findings: Findings, data: Dataset, is_new_batch: bool) -> str | None:
+    """The pages of releases 1.0 and 2.0 stored their decisions under this, so it cannot change."""
+    if data.schema.kind != "class":
+        return None
+    data = data if is_new_batch else encode_plainly(data, quiet=True)
     if data.decisions or data.labels_from:
         data = dataclasses.replace(data, labels=None)
     described = json.dumps([data.fingerprint(), findings.classes], default=str).encode()
+    labels = _positions(findings.labels.tolist(), findings.classes)
     return "jaxnoise:" + hashlib.sha256(described + labels.tobytes()).hexdigest()[:32]
 
 
-def _earlier_decisions(
-    findings: Findings, data: Dataset, ids: list[str], labels: np.ndarray
-) -> dict[str, tuple[str, str, bool]]:
-    """From id to (label, decision, spot check), for what the saved file has to repeat.
-
-    That file takes the place of any earlier ``--labels`` or ``--noise``. So beside earlier
-    decisions it holds, with an empty decision, each audited label that is not the source's own.
-    """
-    own = data.labels if data.true_labels is None else data.true_labels
-    position = {value: index for index, value in enumerate(findings.classes)}
-    renumbered = np.array([position.get(value, -1) for value in data.classes])
-    differing = np.flatnonzero(labels != (-1 if own is None else renumbered[own])).tolist()
-    carried = {ids[row]: (str(findings.classes[labels[row]]), "", False) for row in differing}
-    return carried | {d.id: (d.label, d.decision, d.spot_check) for d in data.decisions}
+def _previews(
+    examples: Examples, rows: np.ndarray, needed: int, wanted: int, page: Path
+) -> dict[str, Previews]:
+    (audited, at), *others = examples.parts(rows)
+    found = {"train": previews(audited, at, needed, wanted, page), "removed": Previews()}
+    for removed, at in others:
+        found["removed"] = previews(removed, at, len(at), len(at), page)
+    return found
 
 
 def _evidence(
@@ -220,20 +234,12 @@ def _votes(findings: Findings, data: Dataset, rows: np.ndarray) -> dict[str, lis
     if data.votes is None or findings.consensus is None:
         return None
     votes = data.votes.take(rows, len(data))
-    names = _class_names(data.classes, data)
+    names = class_names(data.classes, data)
     cast: list[list[list[str]]] = [[] for _ in rows]
     for example, annotator, label in zip(*(part.tolist() for part in votes), strict=True):
         cast[example].append([str(annotator), names[label]])
     return {
         "cast": cast,
-        "consensus": _positions(findings.consensus.label[rows], findings.classes).tolist(),
+        "consensus": class_names(tuple(findings.consensus.label[rows].tolist()), data),
         "confidence": np.round(findings.consensus.confidence[rows].astype(float), 2).tolist(),
     }
-
-
-def _sparse(confusion: np.ndarray) -> list[list[float]]:
-    """[true class, given label, share] for the cells that don't round to 0.0%."""
-    return [
-        [truth, given, round(float(confusion[truth, given]), 4)]
-        for truth, given in np.argwhere(confusion >= SMALLEST_SHARE).tolist()
-    ]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -29,8 +31,14 @@ _REPEATED = (
 )
 
 
+def file_stem(name: str) -> str:
+    """How the names of saved files begin. The page adds the time, and a shell needs no quotes."""
+    words = re.findall(r"[A-Za-z0-9_]+", name.partition(".")[0])
+    return "-".join([Path(CSV_NAME).stem, *words])[:60]
+
+
 def commands(source: str, data: Dataset, options: Mapping[str, object]) -> dict[str, str]:
-    """The command that retrains, and the one that audits again with the decisions trusted."""
+    """The commands that clean the data, retrain, and audit again with the decisions trusted."""
     source = f"./{source}" if source.startswith("-") else source
     repeated = _repeated(data, options)
     # A run refuses other labels than it started on, so each round needs folders of its own.
@@ -38,6 +46,9 @@ def commands(source: str, data: Dataset, options: Mapping[str, object]) -> dict[
     suffix = f"-after-{decided}" if decided else ""
     train = ["train", source, "--labels", CSV_NAME, "--out", f"retrained{suffix}"]
     found = {"train": shlex.join(["jaxnoise", *train, *repeated])}
+    stem, dot, ending = Path(source).absolute().name.partition(".")
+    clean = ["clean", source, "--labels", CSV_NAME, "--out", f"{stem}-cleaned{suffix}{dot}{ending}"]
+    found["clean"] = shlex.join(["jaxnoise", *clean, *_words(_label_options(data))])
     if (run := options.get("using")) is not None:
         # That run decides how to read the data, and its audit refuses the other options.
         folder = run if isinstance(run, str | os.PathLike) else getattr(run, "workdir", None)
@@ -52,13 +63,18 @@ def commands(source: str, data: Dataset, options: Mapping[str, object]) -> dict[
     return found
 
 
+def _label_options(data: Dataset) -> dict[str, object]:
+    schema = data.schema
+    return {
+        "label_column": None if schema.label_column == "label" else schema.label_column,
+        "label_separator": schema.label_separator,
+        "annotator_column": schema.annotator_column,
+    }
+
+
 def _repeated(data: Dataset, options: Mapping[str, object]) -> list[str]:
     schema = data.schema
-    columns = {
-        "label_column": None if schema.label_column == "label" else schema.label_column,
-        "annotator_column": schema.annotator_column,
-        "keep_column": schema.kept_columns,
-    }
+    columns = _label_options(data) | {"keep_column": schema.kept_columns}
     words = _words(columns | {name: options.get(name) for name in _REPEATED})
     for column in schema.ignored_columns:
         if column not in (*schema.label_columns, options.get("group_column")):

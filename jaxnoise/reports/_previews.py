@@ -31,6 +31,9 @@ MAX_PIXELS, SPARE_PIXELS = 2**26, 2**23
 MAX_CHARACTERS, SPARE_CHARACTERS = 2**25, 2**23
 # A longer vector is an embedding, whose numbers tell a reader nothing.
 MAX_FEATURES = 256
+# Of one example the page holds this many columns, and this many letters in all.
+MAX_COLUMNS, MAX_LETTERS = 300, 20_000
+_SHORTEST_CUT, _LONGEST_NAME = 60, 100
 _WORDS_IN_PROSE = 4
 
 
@@ -45,7 +48,7 @@ class Previews:
     written: int = 0
     columns: tuple[str, ...] = ()
     prose: int | None = None  # The column that holds free text.
-    left_out: int = 0  # How many numbers of a long vector have no column.
+    left_out: int = 0  # How many columns, or numbers of a long vector, are not shown.
     chunks: tuple[list[list[str]], ...] = ()
 
     @property
@@ -69,7 +72,7 @@ def previews(data: Dataset, rows: np.ndarray, needed: int, wanted: int, page: Pa
         page: Where the page will lie.
     """
     found = Previews()
-    if not len(rows):
+    if not len(rows) or data.words is not None:
         return found
     if not data.is_images or data._shown is not None:  # Photos may be listed in a table.
         found = _with_cells(found, data, rows, needed)
@@ -137,23 +140,44 @@ def _originals(data: Dataset, rows: np.ndarray, page: Path) -> list[str] | None:
 
 
 def _with_cells(found: Previews, data: Dataset, rows: np.ndarray, needed: int) -> Previews:
-    chunks, size = [], 0
+    chunks, size, width = [], 0, math.prod(data.inputs.shape[1:])
+    if (table := data._shown or data.table) is not None:
+        width = len(table.columns)
+        # Where some columns must go, those of text are the ones that a person can judge by.
+        by_use = sorted(table.columns, key=lambda name: table.columns[name].dtype != object)
+        kept = set(by_use[:MAX_COLUMNS])
+        columns_kept = {name: cells for name, cells in table.columns.items() if name in kept}
+        data = dataclasses.replace(data, _shown=dataclasses.replace(table, columns=columns_kept))
     for start in range(0, len(rows), ROWS_IN_A_CHUNK):
         if size >= (MAX_CHARACTERS if start < needed else SPARE_CHARACTERS):
             break
         columns, cells = _cells(data, rows[start : start + ROWS_IN_A_CHUNK])
-        chunks.append(cells)
+        chunks.append(cells := list(map(_bounded, cells)))
         size += sum(len('"","'.join(row)) for row in cells)
     words = [len(" ".join(column).split()) / len(column) for column in zip(*chunks[0], strict=True)]
     has_prose = max(words, default=0) >= _WORDS_IN_PROSE or len(words) == 1
     return dataclasses.replace(
         found,
         written=sum(map(len, chunks)),
-        columns=tuple(map(str, columns)),
+        columns=tuple(shortened(str(name), _LONGEST_NAME) for name in columns),
         prose=int(np.argmax(words)) if has_prose else None,
-        left_out=math.prod(data.inputs.shape[1:]) - len(columns) if _is_vectors(data) else 0,
+        left_out=width - len(columns),
         chunks=tuple(chunks),
     )
+
+
+def shortened(text: str, letters: int) -> str:
+    if len(text) <= letters:
+        return text
+    return f"{text[:letters]}\N{HORIZONTAL ELLIPSIS} [{len(text) - letters:,} more characters]"
+
+
+def _bounded(row: list[str]) -> list[str]:
+    """Long cells share the room equally."""
+    if sum(map(len, row)) <= MAX_LETTERS:
+        return row
+    letters = MAX_LETTERS // max(1, sum(len(cell) > _SHORTEST_CUT for cell in row))
+    return [shortened(cell, letters) for cell in row]
 
 
 def _is_vectors(data: Dataset) -> bool:

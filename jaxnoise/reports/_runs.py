@@ -35,11 +35,10 @@ def write_runs(runs: Run | Iterable[Run] | Mapping[str, Run], path: str | os.Pat
     named = _by_name(runs)
     if not named:
         raise InputError("there are no runs to report; pass at least one")
-    # The data's fingerprint stands for the schema, which can list thousands of classes.
-    configs = [{**run.config, "schema": {}} for run in named.values()]
-    settings = _side_by_side(configs)
+    settings = _side_by_side([_settings(run) for run in named.values()])
     results = _side_by_side([run.result for run in named.values()])
     shown = {name: [_text(value) for value in row] for name, row in settings.items()}
+    results = {name: row for name, row in results.items() if row != settings.get(name)}
     write_page(
         "runs.html",
         path,
@@ -67,6 +66,17 @@ def _by_name(runs: Run | Iterable[Run] | Mapping[str, Run]) -> dict[str, Run]:
     return {
         Path(*parts[-depth:]).as_posix(): run for parts, run in zip(folders, listed, strict=True)
     }
+
+
+def _settings(run: Run) -> dict[str, Any]:
+    """Each setting once. What was asked for is repeated by what was used, but for the data's."""
+    config = dict(run.config)
+    asked, reading, digests = (config.pop(key, None) or {} for key in ("asked", "reading", "data"))
+    config.pop("schema", None)  # It can list thousands of classes, and the digests stand for it.
+    about_data = {name: value for name, value in asked.items() if name.startswith("data.")}
+    data = {**reading.get("settings", {}), "examples": digests.get("examples")}
+    digests = {name: value for name, value in digests.items() if name != "examples"}
+    return config | about_data | {"data": data, "digest": digests}
 
 
 def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -9,6 +9,7 @@ import numpy as np
 
 if TYPE_CHECKING:
     from jaxnoise.audit import Findings
+    from jaxnoise.reports._examples import Examples
 
 UNFLAGGED_SHOWN = 100
 OUTLIERS_SHOWN = 100
@@ -20,18 +21,18 @@ _HEAD = 200
 _NO_ROWS = np.zeros(0, np.int64)
 
 
-def views(findings: Findings, ids: list[str], decided: np.ndarray) -> dict[str, np.ndarray]:
-    """The rows of each view, by its name in static/views.js, leaving out those ``decided``."""
+def views(findings: Findings, examples: Examples) -> dict[str, np.ndarray]:
+    """The rows of each view, by its name in static/views.js, without those decided earlier."""
 
     def undecided(rows: np.ndarray) -> np.ndarray:
-        return rows[~decided[rows]]
+        return rows[~examples.decided[rows]]
 
     ranking = undecided(findings.ranking)
-    flagged = findings.flag[ranking] != ""
+    flagged = ranking[findings.flag[ranking] != ""]
     found = {
-        "suspects": np.concatenate([ranking[flagged], ranking[~flagged][:UNFLAGGED_SHOWN]]),
+        "suspects": flagged if len(flagged) else ranking[:UNFLAGGED_SHOWN],
         # Leaving out what was decided would leave out the suspects, and bias the sample.
-        "spot": _random_order(ids)[:SPOT_CHECK_SIZE],
+        "spot": _random_order(examples.ids)[:SPOT_CHECK_SIZE],
     }
     if findings.check_next is not None:
         found["next"] = undecided(findings.check_next)
@@ -39,7 +40,7 @@ def views(findings: Findings, ids: list[str], decided: np.ndarray) -> dict[str, 
         strangest = np.argsort(-findings.outlier, kind="stable")
         found["outliers"] = undecided(strangest)[:OUTLIERS_SHOWN]
     if findings.copy_of is not None:
-        found["copies"] = _copies(findings.copy_of, findings.labels, decided)
+        found["copies"] = _copies(findings.copy_of, findings.labels, examples.decided)
     if findings.in_test is not None:
         found["test"] = undecided(np.flatnonzero(findings.in_test != ""))
     if findings.consensus is not None:
@@ -67,12 +68,17 @@ def _copies(copy_of: np.ndarray, labels: np.ndarray, decided: np.ndarray) -> np.
     return rows[wanted]
 
 
-def by_importance(findings: Findings, listed: list[np.ndarray]) -> tuple[np.ndarray, int, int]:
-    """Every row, with those that most need a picture first.
+def by_importance(
+    findings: Findings, examples: Examples, listed: list[np.ndarray], most: int
+) -> tuple[np.ndarray, int, int]:
+    """The rows of the page: those that most need a picture first, and the removed ones last.
 
     Returns:
         The rows, how many of them the views need, and how many with all their near examples.
+        Of the rows that nothing needs, only as many are kept as bring the total to ``most``.
     """
+    count = len(examples.audited)
+    listed = [rows[rows < count] for rows in listed]
 
     def near(rows: list[np.ndarray]) -> np.ndarray:
         if findings.neighbours is None:
@@ -81,9 +87,18 @@ def by_importance(findings: Findings, listed: list[np.ndarray]) -> tuple[np.ndar
         return nearest[nearest >= 0]
 
     heads = [rows[:_HEAD] for rows in listed]
-    needed = _distinct(*heads, near(heads), *listed)
+    needed = _distinct(*heads, near(heads), *listed, np.flatnonzero(examples.decided[:count]))
     wanted = _distinct(needed, near(listed))
-    return _distinct(wanted, findings.ranking), len(needed), len(wanted)
+    # The saved file repeats each label that is not the source's own.
+    carried = np.flatnonzero(list(map(str.__ne__, examples.given[:count], map(str, examples.own))))
+    kept = _distinct(wanted, carried)
+    removed = np.arange(count, len(examples.ids))
+    rows = _distinct(kept, findings.ranking)[: max(len(kept), most - len(removed))]
+    if (words := examples.audited.words) is not None:  # A word is shown with its whole sentence.
+        sentences = words.sentence[rows if len(rows) == count else kept]
+        rows = np.flatnonzero(np.isin(words.sentence, sentences))
+        return np.concatenate([rows, removed]), len(rows), len(rows)
+    return np.concatenate([rows, removed]), len(needed), len(wanted)
 
 
 def _distinct(*lists: np.ndarray) -> np.ndarray:

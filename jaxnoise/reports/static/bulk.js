@@ -1,14 +1,56 @@
-// Deciding many examples at once, after saying what that will change.
+// Deciding many examples at once, after saying what that will change and how well.
 
 const CHANGES_LISTED = 8;
+// Fewer of the reviewer's own decisions than this say little about the suggestions.
+const FEWEST_TO_COMPARE = 10;
 
-const removals = (list) => list.map((example) => [example, removed(example)]);
+const remote = new Set(page.remote);
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const isUntouched = (example) => stateOf(example) === "open" && !entryOf(example).rival;
 
+// A plan has the `examples` to decide, `changes(example)`, `describe(example)`, its `words` and `notes`.
 function suggestions(list) {
   const lowestTier = $("bulk-review").checked ? REVIEW : LIKELY;
-  return list
-    .filter((example) => examples.tier[example] >= lowestTier && hasSuggestion(example))
-    .map((example) => [example, suggestion(example)]);
+  const flagged = labelling.cardsFor(list.filter((example) => examples.tier[example] >= lowestTier));
+  const undecided = flagged.filter(isUntouched);
+  const isSafe = (example) => hasSuggestion(example) && !remote.has(example);
+  // A span that reaches a word which has been decided is the reviewer's to mend.
+  const isFree = (example) => labelling.accept(example).every(([one]) => isUntouched(one));
+  const taken = undecided.filter((example) => isSafe(example) && isFree(example));
+  const left = undecided.filter((example) => remote.has(example)).length;
+  const notes = [
+    taken.length && expectation(taken),
+    experience(suspects().filter((example) => isSafe(example) && examples.tier[example] >= lowestTier)),
+    left &&
+      `This leaves out ${counted(left, "example")} of no class, or so far from every class that ` +
+        `a suggestion is a guess. Decide those by looking.`,
+  ];
+  const words = `Make ${counted(taken.length, "change")}`;
+  return { examples: taken, changes: labelling.accept, describe: labelling.changesOf, words, notes };
+}
+
+function expectation(taken) {
+  if (!examples.right) return "These findings do not say how many of the changes are right, so look at a few pages first.";
+  const right = Math.round(sum(taken.map((example) => examples.right[example])) / 100);
+  const spoiled = Math.round(sum(taken.map((example) => 100 - examples.percent[example])) / 100);
+  return (
+    `The audit expects ${page.checked < FEWEST_ANSWERS ? "at best" : "about"} ${count(right)} of the ${count(taken.length)} to be right, and ` +
+    `${count(spoiled)} to spoil a right ${labelling.noun}.` +
+    (spoiled >= right && spoiled ? " That does more harm than good." : "") +
+    (page.checked < FEWEST_ANSWERS ? " Until it has a spot check, it is too hopeful, so look at a page of them first." : "")
+  );
+}
+
+function experience(alike) {
+  const seen = alike.filter((example) => stateOf(example) !== "open" && !entryOf(example).unseen);
+  const used = seen.filter((example) => stateOf(example) !== "remove" && labelling.actionOf(example) === "accept");
+  return seen.length >= FEWEST_TO_COMPARE && `Of the ${count(seen.length)} such suggestions that you looked at, you used ${count(used.length)}.`;
+}
+
+function removals(list) {
+  const taken = list.filter(isUntouched);
+  const describe = (example) => [`${labelling.nameOf(givenOf(example))} → removed`];
+  return { examples: taken, changes: labelling.remove, describe, words: `Remove ${counted(taken.length, "example")}`, notes: [] };
 }
 
 // All of a group but one. Where its labels disagree, only a person can say which to keep.
@@ -24,36 +66,28 @@ function copyRemovals(list) {
   return removals(list.filter((example) => spare.has(example)));
 }
 
-// What each view does to a list of undecided examples, as pairs of [example, decision].
-const BULK = { suspects: suggestions, all: suggestions, copies: copyRemovals, test: removals };
-
-function bulkPlan() {
-  const scope = $("bulk-all").checked ? matching : onPage();
-  return BULK[currentView()](scope.filter((example) => stateOf(example) === "open"));
+function concessions(list) {
+  const taken = list.filter((example) => entryOf(example).rival);
+  const nameIn = ({ kind, label }, example) => (kind === "remove" ? "removed" : labelling.nameOf(label ?? givenOf(example)));
+  const describe = (example) => [`${nameIn(entryOf(example), example)} → ${nameIn(entryOf(example).rival, example)}`];
+  const words = `Take ${counted(taken.length, "decision")} from the file`;
+  return { examples: taken, changes: (example) => settled(example, true), describe, words, notes: [] };
 }
+
+const BULK = { suspects: suggestions, all: suggestions, copies: copyRemovals, test: removals, disputed: concessions };
+const bulkPlan = () => BULK[currentView()]($("bulk-all").checked ? matching : onPage());
 
 function describePlan() {
   const plan = bulkPlan();
-  const totals = new Map();
-  for (const [example, { kind, label }] of plan) {
-    const change = `${nameOf(givenOf(example))} → ${kind === "remove" ? "removed" : nameOf(label)}`;
-    totals.set(change, (totals.get(change) ?? 0) + 1);
-  }
-  const changes = [...totals].sort((a, b) => b[1] - a[1]);
-  const others = changes.slice(CHANGES_LISTED).reduce((sum, [, total]) => sum + total, 0);
-  const listed = [...changes.slice(0, CHANGES_LISTED), ...(others ? [["Other classes", others]] : [])];
+  const changes = [...grouped(plan.examples, plan.describe)].map(([change, all]) => [change, all.length]);
+  changes.sort((a, b) => b[1] - a[1]);
+  const others = sum(changes.slice(CHANGES_LISTED).map(([, total]) => total));
+  const listed = [...changes.slice(0, CHANGES_LISTED), ...(others ? [["Others", others]] : [])];
   const item = ([change, total]) => html("li", {}, html("span", {}, change), html("b", {}, count(total)));
   $("bulk-changes").replaceChildren(...listed.map(item));
-
-  const isRelabelling = BULK[currentView()] === suggestions;
-  const doubtful = plan.filter(([example]) => isRelabelling && examples.percent[example] < 50).length;
-  $("bulk-warning").hidden = !doubtful;
-  $("bulk-warning").textContent =
-    `${count(doubtful)} of these score below 0.50. Such a label is more often right than wrong.`;
-  $("bulk-apply").disabled = !plan.length;
-  $("bulk-apply").textContent = isRelabelling
-    ? `Change ${counted(plan.length, "label")}`
-    : `Remove ${counted(plan.length, "example")}`;
+  $("bulk-notes").replaceChildren(...plan.notes.filter(Boolean).map((note) => html("p", { class: "notice" }, note)));
+  $("bulk-apply").disabled = !plan.examples.length;
+  $("bulk-apply").textContent = plan.words;
 }
 
 $("bulk-open").onclick = () => {
@@ -65,8 +99,13 @@ $("bulk-open").onclick = () => {
 $("bulk-form").onchange = describePlan;
 $("bulk-apply").onclick = () => {
   const plan = bulkPlan();
-  decide(plan.map(([example, decision]) => [idOf(example), decision]), plan[0][0]);
+  const words = `${counted(plan.examples.length, "decision")} at once`;
+  inOneStep({ words }, (set) => {
+    for (const example of plan.examples) decideAll(set, plan.changes(example), { unseen: true });
+    completeHalves(set);
+  });
   $("bulk").close();
-  say(`Decided ${counted(plan.length, "example")}. Undo takes them all back.`);
+  settle({ onThisPage: true });
+  say(`Made ${words}. One Undo takes them all back.`);
   render();
 };

@@ -1,62 +1,62 @@
 // One example on the screen: what it looks like, why it is listed, and the buttons that decide it.
 
 const TIERS = ["Not flagged", "Worth a look", "Likely wrong"];
-const ACTIONS = {
-  accept: ["Use suggestion", "Change the label to the suggested class (A)"],
-  keep: ["Keep label", "The label is right (K)"],
-  other: ["Other class…", "Choose the right class yourself (C)"],
-  remove: ["Remove", "Leave this example out of training (X)"],
-};
 const NEAR_LETTERS = 160;
+const ACTIONS = {
+  accept: ["Use suggestion", "Make the change that the audit suggests (A)"],
+  confirm: ["Confirm change", "The change is right (A)"],
+  keep: [page.words ? "Keep tags" : page.values ? "Keep labels" : "Keep label", "It was right as it came (K)"],
+  edit: [page.words ? "Mend…" : page.values ? "Other labels…" : "Other class…", "Choose for yourself (C)"],
+  remove: [page.words ? "Remove sentence" : "Remove", "Leave this out of the data (X)"],
+};
 
-const noClass = new Set(page.noClass);
+const decidedEarlier = lazy(() => new Set(page.earlier.filter(([, , kind]) => kind).map(([id]) => id)));
 const nearOf = (example) => page.evidence.near?.[example]?.filter((near) => near >= 0) ?? [];
-const canAccept = (example) => hasSuggestion(example) && !isSpotCheck();
-const part = (name, ...children) => html("div", { class: name }, ...children);
+const showsSuggestion = (example) => hasSuggestion(example) && !isSpotCheck();
 const caption = (words) => part("caption", words);
-const link = (action, words) => html("button", { value: action, class: "link" }, words);
+const link = (action, words, title) => html("button", { value: action, class: "link", title }, words);
+
+// An example's label as it is now, wherever another card mentions it.
+const labelNow = (example) =>
+  live(html("b", {}), () => [stateOf(example) === "remove" ? "removed" : labelling.nameOf(labelOf(example))]);
 
 function head(example) {
   const tier = examples.tier[example];
   const score = (examples.percent[example] / 100).toFixed(2);
   const name = noClass.has(example) ? "No class" : TIERS[tier];
-  const verdict = [html("span", { class: `dot tier-${tier}` }), `${name} · ${score}`];
-  return html(
-    "div",
-    { class: "head" },
-    html("span", { class: "verdict" }, ...(isSpotCheck() ? [] : verdict)),
-    html("span", { class: "id" }, idOf(example)),
-  );
+  let verdict = [html("span", { class: `dot tier-${tier}` }), `${name} · ${score}`];
+  if (decidedEarlier().has(idOf(example)) || example >= page.audited) verdict = ["From an earlier round"];
+  const id = html("span", { class: "id" }, shorten(idOf(example), NEAR_LETTERS));
+  return part("head", html("span", { class: "verdict" }, ...(isSpotCheck() ? [] : verdict)), id);
 }
 
-function content(previews, example, isEnlarged) {
+function content([previews, place], isLarge) {
   const parts = [];
   if (previews.hasPictures) {
-    const picture = previews.picture(example, isEnlarged);
-    const frame = { value: "enlarge", class: "frame", title: "Enlarge (Enter)" };
-    parts.push(isEnlarged ? picture : html("button", frame, picture));
+    const picture = previews.picture(place, isLarge);
+    const frame = { value: "large", class: "frame", title: "Enlarge (Enter)" };
+    parts.push(isLarge ? part("zoomed", picture) : html("button", frame, picture));
   }
-  if (previews.columns.length && (isEnlarged || !previews.hasPictures)) {
-    const { node, isCut } = previews.cells(example, isEnlarged);
-    parts.push(node, isCut ? link("enlarge", "Show all of it") : "");
+  if (previews.columns.length && (isLarge || !previews.hasPictures)) {
+    const { node, isCut } = previews.cells(place, isLarge);
+    parts.push(node, isCut ? link("large", "Show more of it") : "");
   }
   return parts;
 }
 
-// Each opens enlarged, where it can be decided too. On a card, the Tab key passes over them.
-function nearExamples(example, isEnlarged) {
+// Each opens in the large view, where it can be decided too. On a card, the Tab key passes over them.
+function nearExamples(example, isLarge) {
   const item = (near) =>
     html(
       "button",
-      { "data-near": near, title: `id ${idOf(near)}`, tabindex: isEnlarged ? 0 : -1 },
+      { "data-near": near, title: `id ${idOf(near)}`, tabindex: isLarge ? 0 : -1 },
       train.hasPictures ? train.picture(near, false) : "",
-      html("b", {}, classes[examples.given[near]]),
+      labelNow(near),
       train.hasPictures ? "" : shorten(train.text(near) ?? `id ${idOf(near)}`, NEAR_LETTERS),
     );
-  const parts = [caption("Similar examples and labels"), part("near", ...nearOf(example).map(item))];
+  const parts = [caption("Similar examples and their labels"), part("near", ...nearOf(example).map(item))];
   if (train.hasPictures || train.prose !== null) return parts;
-  const compare = link("enlarge", "Compare the rows");
-  return [...parts, isEnlarged ? comparison([example, ...nearOf(example)]) : compare];
+  return [...parts, isLarge ? comparison([example, ...nearOf(example)]) : link("large", "Compare the rows")];
 }
 
 // Rows side by side, with a line for each column.
@@ -65,87 +65,87 @@ function comparison(rows) {
     html("tr", {}, html("th", { scope: "row" }, name), ...rows.map((row) => html("td", {}, read(row))));
   const lines = [
     line("id", idOf),
-    line("label", (row) => html("b", {}, classes[examples.given[row]])),
+    line("label", labelNow),
     ...train.columns.map((name, column) => line(name, (row) => train.values(row)?.[column] ?? "")),
   ];
-  return html("div", { class: "scroll" }, html("table", { class: "facts" }, ...lines));
+  return part("scroll", html("table", { class: "facts" }, ...lines));
 }
 
-function testCopy(example, isEnlarged) {
+function testCopy(example, isLarge) {
   const id = testCopyOf.get(example);
   const place = page.testIds.indexOf(id);
-  return [caption(`Its copy in the test set: id ${id}`), ...(place < 0 ? [] : content(test, place, isEnlarged))];
+  return [caption(`Its copy in the test set: id ${id}`), ...(place < 0 ? [] : content([test, place], isLarge))];
 }
 
 function votes(example) {
   const { cast, consensus, confidence } = page.votes;
-  const voters = new Map();
-  for (const [annotator, name] of cast[example]) voters.set(name, [...(voters.get(name) ?? []), annotator]);
-  const line = ([name, who]) => html("li", {}, html("b", {}, name), ` by ${who.join(", ")}`);
-  const sure = percent(confidence[example], 0);
+  const line = ([name, who]) => html("li", {}, html("b", {}, name), ` by ${who.map(([voter]) => voter).join(", ")}`);
   return [
-    caption(`Votes. The consensus is “${classes[consensus[example]]}”, ${sure} sure.`),
-    html("ul", { class: "votes" }, ...[...voters].map(line)),
+    caption(`Votes. The consensus is “${consensus[example]}”, ${percent(confidence[example], 0)} sure.`),
+    html("ul", { class: "votes" }, ...[...grouped(cast[example], ([, name]) => [name])].map(line)),
   ];
 }
 
 // What helps to judge an example in this view.
-function evidence(example, isEnlarged) {
+function evidence(example, isLarge) {
   if (isSpotCheck()) return [];
-  if (currentView() === "test" && testCopyOf.has(example)) return testCopy(example, isEnlarged);
-  const showsNear = nearOf(example).length && (isEnlarged || currentView() !== "copies");
+  if (currentView() === "test" && testCopyOf.has(example)) return testCopy(example, isLarge);
+  const showsNear = nearOf(example).length && (isLarge || currentView() !== "copies");
   return [
     ...(page.votes?.cast[example] ? votes(example) : []),
-    ...(showsNear ? nearExamples(example, isEnlarged) : []),
+    ...(labelling.evidence?.(example) ?? (showsNear ? nearExamples(example, isLarge) : [])),
   ];
 }
 
-function labelLines(example) {
-  const line = (kind, name, label) =>
-    html("div", { class: kind }, html("dt", {}, name), html("dd", {}, classes[label]));
-  // Below one half, the audit itself thinks that the label is more likely right.
-  const lead = examples.percent[example] < 50 ? "If wrong, then" : "Suggested";
-  return html(
-    "dl",
-    { class: "labels" },
-    line("given", "Labelled", examples.given[example]),
-    canAccept(example) ? line("suggested", lead, examples.suggested[example]) : "",
-  );
+// The button that leads to the example's present state.
+function pressedOn(example) {
+  const state = stateOf(example);
+  if (state === "open" || state === "remove") return state;
+  const action = labelling.actionOf(example);
+  if (isSpotCheck() && entryOf(example).unseen) return "confirm";
+  return action === "accept" && !showsSuggestion(example) ? "edit" : action;
 }
 
-function card(example, isEnlarged = false) {
-  const buttons = Object.entries(ACTIONS)
-    .filter(([value]) => value !== "accept" || canAccept(example))
-    .map(([value, [words, title]]) => html("button", { value, title }, words));
-  const evidencePart = part("evidence", ...evidence(example, isEnlarged));
-  const outcome = part("outcome", html("span", {}), link("clear", "Clear"));
+function choices(example) {
+  const pressed = pressedOn(example);
+  const first = pressed === "confirm" ? ["confirm"] : showsSuggestion(example) ? ["accept"] : [];
+  return [...first, "keep", "edit", "remove"].map((value) => {
+    const [words, title] = ACTIONS[value];
+    return html("button", { value, title, "aria-pressed": value === pressed && value !== "confirm" }, words);
+  });
+}
+
+function outcome(example) {
+  const [state, { rival, spot }] = [stateOf(example), entryOf(example)];
+  const isSkipped = isSpotCheck() && spot && !isAnswered(example);
+  const words = { open: isSkipped ? "Skipped: please answer it" : "Undecided", remove: page.words ? "Sentence removed" : "Removed" };
+  if (noClass.has(example) && !isSpotCheck()) words.open = "It seems to fit no class. Remove it?";
+  const doubt = pressedOn(example) === "confirm" ? ", but not yet checked" : "";
+  const own = part(
+    "own",
+    html("span", {}, words[state] ?? labelling.outcomeOf(example) + doubt),
+    state === "open" ? "" : link("clear", state === "remove" ? "Restore" : "Clear", "Take this back (Backspace)"),
+  );
+  if (!rival) return [own];
+  const theirs = rival.kind === "remove" ? "removed" : `“${labelling.nameOf(rival.label)}”`;
+  const links = [link("mine", "Keep mine", "(M)"), link("theirs", "Take theirs", "(T)")];
+  return [own, part("rival", html("span", {}, `The other file: ${theirs}`), ...links)];
+}
+
+function card(example, isLarge = false) {
+  const shown = labelling.content?.(example, isLarge) ?? content(previewOf(example), isLarge);
   return html(
     "article",
     { class: "panel card", tabindex: -1, "data-example": example, "aria-label": `id ${idOf(example)}` },
-    part("seen", part("content", ...content(train, example, isEnlarged)), evidencePart),
-    part("judged", head(example), labelLines(example), part("choice", ...buttons), outcome),
+    part("seen", part("content", ...shown), part("evidence", ...evidence(example, isLarge))),
+    part(
+      "judged",
+      head(example),
+      live(html("dl", { class: "labels" }), () => labelling.labelLines(example, showsSuggestion(example))),
+      live(part("choice"), () => choices(example)),
+      live(part("outcome"), () => outcome(example)),
+    ),
   );
 }
 
-const inWords = ({ kind, label }) =>
-  ({ fix: `Changed to “${nameOf(label)}”`, keep: "Label kept", remove: "Removed" })[kind];
-
-// The button that leads to a decision.
-function actionOf(example, { kind, label }) {
-  if (kind === "remove") return "remove";
-  if (label === givenOf(example)) return "keep";
-  return canAccept(example) && label === suggestion(example).label ? "accept" : "other";
-}
-
-function showDecision(node) {
-  const example = +node.dataset.example;
-  const decision = decisionOf(example);
-  const isDecided = Boolean(decision?.kind && (decision.spot || !isSpotCheck()));
-  const rival = decision?.rival ? `. The other file: ${inWords(decision.rival)}` : "";
-  node.dataset.state = isDecided ? actionOf(example, decision) : "open";
-  node.querySelector(".outcome span").textContent = isDecided ? inWords(decision) + rival : "Undecided";
-  node.querySelector("[value=clear]").hidden = !isDecided;
-  for (const button of node.querySelectorAll(".choice button")) {
-    button.setAttribute("aria-pressed", button.value === node.dataset.state);
-  }
-}
+const showState = (node) => (node.dataset.state = pressedOn(+node.dataset.example));

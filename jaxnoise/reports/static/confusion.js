@@ -1,69 +1,79 @@
-// The confusion as a labelled table of a few classes and, if there are more, a map of them all.
+// Which classes the suspects lie between, as a table of a few and, if there are more, a map of all.
+// Each count is the length of the list that a click on it opens.
 
 const TABLE_CLASSES = 20;
 const MAP_CELLS = 250;
 const LISTED_PAIRS = 10;
 const LETTER_WIDTH = 8;
 
-const shares = new Map();
-for (const [truth, given, share] of page.confusion) shares.set(truth * classes.length + given, share);
-const shareOf = (truth, given) => shares.get(truth * classes.length + given) ?? 0;
-const mistakes = page.confusion.filter(([truth, given]) => truth !== given);
+const { names } = labelling;
+const keyOf = (given, suggested) => given * names.length + suggested;
+const suspectsByPair = grouped(suspects().filter(hasSuggestion), (example) => [
+  keyOf(labelling.from(example)[0], labelling.to(example)[0]),
+]);
+const countOf = (given, suggested) => suspectsByPair.get(keyOf(given, suggested))?.length ?? 0;
+const mistakes = [...suspectsByPair].map(([key, all]) => [Math.floor(key / names.length), key % names.length, all.length]);
 mistakes.sort((a, b) => b[2] - a[2]);
 
-// The diagonal is left out of the scale, where it would make every mistake look white.
-const heatOf = (share) => share / Math.max(mistakes[0]?.[2] ?? 0, 0.05);
-const describe = (truth, given) =>
-  `${percent(shareOf(truth, given))} of “${classes[truth]}” labelled “${classes[given]}”`;
+// The shares are of tags, where the table is of their types.
+const shares = new Map(page.words ? [] : page.confusion.map(([truth, given, share]) => [keyOf(given, truth), share]));
+const heatOf = (total) => total / Math.max(mistakes[0]?.[2] ?? 0, 5);
 
-function showSuspects(truth, given) {
-  setFilters({ suggested: truth, given }, "suspects");
-  $("review").scrollIntoView();
-  moveTo(0);
+function pairInWords(given, suggested) {
+  const verb = countOf(given, suggested) === 1 ? "looks" : "look";
+  if (given === suggested) return `labelled “${names[given]}” ${verb} longer or shorter`;
+  return `labelled “${names[given]}” ${verb} like “${names[suggested]}”`;
 }
 
-function heatCell(truth, given) {
-  const share = shareOf(truth, given);
-  const title = describe(truth, given);
-  const text = share ? (100 * share).toFixed(share < 0.0995 ? 1 : 0) : "";
-  if (truth === given) return html("td", { class: "diagonal", title }, text);
+function describe(given, suggested) {
+  const share = shares.get(keyOf(given, suggested));
+  const estimate = share ? `. An estimated ${percent(share)} of all true “${names[suggested]}” got that label.` : "";
+  return `${count(countOf(given, suggested))} ${pairInWords(given, suggested)}${estimate}`;
+}
+
+const showSuspects = (given, suggested) => goTo("suspects", { given, suggested });
+
+function heatCell(given, suggested) {
+  const total = countOf(given, suggested);
+  if (!total) return html("td", { class: given === suggested ? "diagonal" : "none" });
   const attributes = {
-    title,
-    class: heatOf(share) > 0.7 ? "hot" : undefined,
-    style: `--heat: ${percent(heatOf(share))}`,
-    onclick: () => showSuspects(truth, given),
+    title: describe(given, suggested),
+    class: heatOf(total) > 0.7 ? "hot" : undefined,
+    style: `--heat: ${percent(0.08 + 0.92 * heatOf(total))}`,
+    onclick: () => showSuspects(given, suggested),
   };
-  return html("td", attributes, text);
+  return html("td", attributes, count(total));
 }
 
 function drawTable(title, shown) {
   const header = (label, scope) =>
-    html("th", { scope, title: classes[label] }, html("span", {}, classes[label]));
-  const row = (truth) =>
-    html("tr", {}, header(truth, "row"), ...shown.map((given) => heatCell(truth, given)));
-  const top = html("tr", {}, html("td", {}), ...shown.map((label) => header(label, "col")));
+    html("th", { scope, title: names[label] }, html("span", {}, names[label]));
+  const row = (given) =>
+    html("tr", {}, header(given, "row"), ...shown.map((suggested) => heatCell(given, suggested)));
+  const top = html("tr", {}, html("td", { class: "axes" }, "Labelled ↓"), ...shown.map((label) => header(label, "col")));
+  const above = html("tr", {}, html("td", {}), html("td", { class: "axes", colspan: shown.length }, "Looks like →"));
   $("heat-title").textContent = title;
   const cell = Math.max(28, Math.min(80, 480 / shown.length));
-  const longest = Math.max(...shown.map((label) => classes[label].length));
+  const longest = Math.max(...shown.map((label) => names[label].length));
   $("heat").classList.toggle("long-names", longest * LETTER_WIDTH > cell);
   $("heat").style.setProperty("--cell", `${cell}px`);
-  $("heat").replaceChildren(html("thead", {}, top), html("tbody", {}, ...shown.map(row)));
+  $("heat").replaceChildren(html("thead", {}, above, top), html("tbody", {}, ...shown.map(row)));
 }
 
 // The classes of the first pairs, as many as the table holds.
 function classesOf(pairs, first = []) {
   const found = new Set(first);
-  for (const [truth, given] of pairs) {
+  for (const [given, suggested] of pairs) {
     if (found.size >= TABLE_CLASSES) break;
-    found.add(truth).add(given);
+    found.add(given).add(suggested);
   }
   return [...found].slice(0, TABLE_CLASSES);
 }
 
 function drawMap() {
   // Past MAP_CELLS classes a pixel is the largest of a block, so that none is lost to scaling.
-  const block = Math.ceil(classes.length / MAP_CELLS);
-  const side = Math.ceil(classes.length / block);
+  const block = Math.ceil(names.length / MAP_CELLS);
+  const side = Math.ceil(names.length / block);
   const largest = new Map();
   for (const pair of mistakes) {
     const pixel = Math.floor(pair[0] / block) * side + Math.floor(pair[1] / block);
@@ -75,8 +85,8 @@ function drawMap() {
     const context = canvas.getContext("2d");
     context.clearRect(0, 0, side, side);
     context.fillStyle = getComputedStyle(canvas).color;
-    for (const [pixel, [, , share]] of largest) {
-      context.globalAlpha = heatOf(share);
+    for (const [pixel, [, , total]] of largest) {
+      context.globalAlpha = 0.25 + 0.75 * heatOf(total);
       context.fillRect(pixel % side, Math.floor(pixel / side), 1, 1);
     }
   };
@@ -89,8 +99,8 @@ function drawMap() {
   canvas.onpointermove = (event) => ($("overview-cell").textContent = describe(...pairAt(event)));
   canvas.onclick = (event) => {
     const [label] = pairAt(event);
-    const involved = mistakes.filter(([truth, given]) => truth === label || given === label);
-    const title = `“${classes[label]}” and the classes most confused with it`;
+    const involved = mistakes.filter(([given, suggested]) => given === label || suggested === label);
+    const title = `“${names[label]}” and the classes most confused with it`;
     drawTable(title, classesOf(involved, [label]));
     $("heat").scrollIntoView({ block: "nearest" });
   };
@@ -99,18 +109,17 @@ function drawMap() {
   paint();
 }
 
-function pairItem([truth, given, share]) {
-  const names = html("span", {}, `${classes[truth]} → ${classes[given]}`);
-  const onclick = () => showSuspects(truth, given);
-  return html("li", {}, html("button", { onclick }, names, html("b", {}, percent(share))));
+function pairItem([given, suggested, total]) {
+  const onclick = () => showSuspects(given, suggested);
+  return html("li", {}, html("button", { onclick }, html("b", {}, count(total)), html("span", {}, pairInWords(given, suggested))));
 }
 
-if (classes.length <= TABLE_CLASSES) {
-  drawTable("All classes", range(classes.length));
-} else {
-  const shown = classesOf([...mistakes, ...page.confusion]);
-  drawTable(`${shown.length} of ${count(classes.length)} classes, most confused first`, shown);
+if (names.length <= TABLE_CLASSES) {
+  drawTable("All classes", range(names.length));
+} else if (mistakes.length) {
+  const shown = classesOf(mistakes);
+  drawTable(`${shown.length} of ${count(names.length)} classes, most confused first`, shown);
   drawMap();
 }
 $("pairs").append(...mistakes.slice(0, LISTED_PAIRS).map(pairItem));
-if (!mistakes.length) $("pairs").append(html("li", { class: "muted" }, "None reaches 0.05%."));
+$("confusion").hidden = $("to-confusion").hidden = !mistakes.length;

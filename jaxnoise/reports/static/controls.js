@@ -1,36 +1,51 @@
-// What clicks and keys do to a card, in the gallery or enlarged.
+// What clicks and keys do to the current card.
 
-const enlargedCard = () => ($("enlarged").open ? $("enlarged").querySelector(".card") : null);
-
-function enlarge(example) {
-  const node = card(example, true);
-  $("enlarged-card").replaceChildren(node);
-  showDecision(node);
-  if (!$("enlarged").open) $("enlarged").showModal();
-  node.focus();
+// Records a decision by hand, and moves on. After a click in the gallery the page stays still,
+// so that no other card comes under the pointer.
+function record(example, changes, { byKey, stays }) {
+  const wasHere = isSpotCheck() && visited === null;
+  inOneStep({ words: `the decision on id ${shorten(idOf(example), 40)}`, id: idOf(example) }, (set) => {
+    decideAll(set, changes);
+    if (wasHere && isAnswered(example)) reach(set, example);
+    completeHalves(set);
+  });
+  say("");
+  // Decisions from another tab may have moved the current card while a dialog was open.
+  if (example !== current()) return render();
+  chosen = null;
+  if (stays) return render();
+  if (!byKey && !$("large").open) {
+    settle({ onThisPage: true });
+    return render();
+  }
+  moveOn();
 }
 
-function step(by) {
-  moveTo(position + by);
-  if (enlargedCard()) enlarge(matching[position]);
+function moveOn() {
+  if (visited !== null) say("Press ← to go back to the list.");
+  const outcome = settle();
+  if (outcome === "wrapped") say("That was the end of the list. This card was skipped.");
+  if (outcome === "finished") say("Nothing in this list is left to decide.");
+  showCurrent();
 }
 
-// After a key the highlight moves on. After a click it stays under the pointer.
-function act(action, example, advance) {
-  const before = decisionOf(example);
-  const record = (decision) => {
-    const spot = isSpotCheck() || before?.spot;
-    decide([[idOf(example), decision && { ...decision, spot }]], example);
-    say("");
-    if (advance && example === matching[position]) step(1);
-    else render();
-  };
-  if (action === "accept" && canAccept(example)) record(suggestion(example));
-  if (action === "keep") record(labelled(example, givenOf(example)));
-  if (action === "other") openPicker((label) => record(labelled(example, label)));
-  if (action === "remove") record(removed(example));
-  if (action === "clear" && before?.kind) record(null);
-  if (action === "enlarge") enlarge(example);
+// Settles a disagreement. Those within one sentence are settled together.
+function settled(example, takesTheirs) {
+  const disputed = labelling.fellowsOf(example).filter((one) => entryOf(one).rival);
+  const restored = takesTheirs && disputed.length && stateOf(example) === "remove" ? labelling.clear(example) : [];
+  const mine = ({ kind, label }) => ({ kind, label });
+  return [...restored, ...disputed.map((one) => [one, takesTheirs ? entryOf(one).rival : mine(entryOf(one))])];
+}
+
+function act(action, { byKey = false, tag, word } = {}) {
+  const example = current();
+  const decide = (changes, stays) => record(example, changes, { byKey, stays });
+  if (action === "large") openLarge();
+  else if (action === "edit") labelling.edit(example, decide, word);
+  else if (action === "toggle") decide(labelling.toggle(example, tag), true);
+  else if (action === "clear") decide(labelling.clear(example), true);
+  else if (action === "mine" || action === "theirs") decide(settled(example, action === "theirs"));
+  else decide(labelling[action](example));
 }
 
 // Whether enough of a card shows, below the toolbar, to know what is being decided.
@@ -40,69 +55,135 @@ function isInSight(node) {
   return Math.min(bottom, innerHeight) - Math.max(top, roof) >= Math.min(height, innerHeight - roof) / 2;
 }
 
-// A key never decides a card that is out of sight. It highlights one in sight instead.
-function actByKey(action) {
-  const node = enlargedCard() ?? cards()[position - pageStart()];
+// A key does what the card's button for it does. It never decides a card that is out of sight or
+// was just decided: it goes to one that it could decide.
+function press(selector, { continues = false } = {}) {
+  const node = currentCard();
   if (!node) return;
-  if (enlargedCard() || isInSight(node)) return act(action, +node.dataset.example, action !== "clear");
-  const inSight = cards().findIndex(isInSight);
-  moveTo(inSight < 0 ? position : pageStart() + inSight);
+  if (!$("large").open && !isInSight(node)) {
+    const inSight = cards().findIndex((one) => isInSight(one) && isOpen(+one.dataset.example));
+    if (inSight >= 0) moveTo(pageStart() + inSight);
+    return moveOn();
+  }
+  if (!takesKeys() && !(continues && lastToggled === current())) return moveOn();
+  const button = typeof selector === "number" ? node.querySelectorAll(".tag")[selector] : node.querySelector(selector);
+  if (!button) return selector === DECIDING_KEYS.a && say("This card has no suggestion to use.");
+  lastToggled = button.value === "toggle" ? current() : null;
+  act(button.value, { byKey: true, tag: +button.dataset.tag });
 }
 
-const DECIDING_KEYS = { a: "accept", k: "keep", c: "other", x: "remove", backspace: "clear" };
+// Adding a second tag to the card that just got one is meant.
+let lastToggled = null;
+
+function undo() {
+  const step = undoStep();
+  if (!step) return;
+  const at = matching.indexOf(exampleWithId().get(step.id));
+  if (at >= 0) choose(at);
+  else if (["decided", "disputed"].includes(currentView()) && !$("large").open) listAnew();
+  else settle();
+  say(`Undid ${step.words}.`);
+  showCurrent();
+}
+
+function stepBy(by) {
+  step(by);
+  showCurrent();
+}
+
+const DECIDING_KEYS = {
+  a: "[value=accept], [value=confirm]",
+  k: "[value=keep]",
+  c: "[value=edit]",
+  x: "[value=remove]",
+  m: "[value=mine]",
+  t: "[value=theirs]",
+  backspace: "[value=clear]",
+};
 const OTHER_KEYS = {
-  u: () => {
-    undo();
-    if (enlargedCard()) step(0);
-  },
-  arrowright: () => step(1),
-  arrowleft: () => step(-1),
+  u: undo,
+  s: save,
+  z: () => $("large").open && nextZoom(),
+  arrowright: () => stepBy(1),
+  arrowleft: () => stepBy(-1),
   "/": () => $("search").focus(),
 };
 
+// The Tab key takes the current card with it. Other moves of the focus, such as a dialog's
+// return to where it was opened from, do not.
+let isTabbing = false;
+addEventListener("keyup", () => (isTabbing = false));
+addEventListener("pointerdown", () => (isTabbing = false));
+
+function chooseCard(node) {
+  if ($("gallery").contains(node)) choose(pageStart() + cards().indexOf(node));
+}
+
+$("gallery").addEventListener("focusin", ({ target }) => {
+  if (!isTabbing) return;
+  chooseCard(target.closest(".card"));
+  render();
+});
+
 document.addEventListener("keydown", (event) => {
-  const { target, altKey, ctrlKey, metaKey, shiftKey } = event;
-  if (event.defaultPrevented || altKey || target.closest("input, select, #picker, #bulk")) return;
+  const { target, altKey, ctrlKey, metaKey, shiftKey, repeat } = event;
   let key = event.key.toLowerCase();
-  if (ctrlKey || metaKey) key = key === "z" && !shiftKey ? "u" : "";
-  const action = key === "enter" && target.matches(".card") ? "enlarge" : DECIDING_KEYS[key];
-  if (!action && !OTHER_KEYS[key]) return;
+  isTabbing = key === "tab";
+  if (event.defaultPrevented || altKey || document.querySelector("dialog[open]:not(#large)")) return;
+  const isTyping = target.closest("input, select");
+  if (ctrlKey || metaKey) key = key === "s" ? "s" : key === "z" && !shiftKey && !isTyping ? "u" : "";
+  else if (isTyping) return;
+
+  let run = OTHER_KEYS[key];
+  if (key in DECIDING_KEYS) run = () => press(DECIDING_KEYS[key], { continues: key === "c" });
+  else if (/^[1-9]$/.test(key) && labelling.toggle) run = () => press(key - 1, { continues: true });
+  else if (key === "escape" && $("large").open) run = closeLarge;
+  else if (key === "enter" && !$("large").open && matching.length && target.matches(".card, body")) run = openLarge;
+  if (!run) return;
   event.preventDefault();
-  if (!action) OTHER_KEYS[key]();
-  else if (!event.repeat) actByKey(action);
+  if (!repeat || key.startsWith("arrow")) run();
 });
 
 // The second click of a double click would land on whatever the first one opened or uncovered.
 function dropSecondClick(event) {
-  if (event.detail < 2 || event.target.closest("#previous, #next, #undo")) return;
-  if (!event.target.closest("button, dialog")) return;
+  if (event.detail < 2 || event.target.closest("#previous, #next, #undo, #large-bar, #picker-heading")) return;
+  if (!event.target.closest("button, dialog, .word")) return;
   event.stopPropagation();
   event.preventDefault();
 }
 document.addEventListener("click", dropSecondClick, { capture: true });
 
 document.addEventListener("click", ({ target }) => {
-  const button = target.closest(".card button");
-  if (!button) return;
-  const node = button.closest(".card");
-  // Safari gives a clicked button no focus, and Clear loses it as it vanishes.
-  if (button !== document.activeElement || button.value === "clear") node.focus({ preventScroll: true });
-  if (button.dataset.near) enlarge(+button.dataset.near);
-  else act(button.value, +node.dataset.example, false);
+  const node = target.closest(".card");
+  if (!node) return;
+  const button = target.closest("button");
+  const { near, tag } = button?.dataset ?? {};
+  const { word } = target.dataset;
+  chooseCard(node);
+  // Otherwise Enter or Space would press the button again, when another card has become current.
+  if (button && !isTabbing) node.focus({ preventScroll: true });
+  lastToggled = tag ? current() : null;
+  if (near) {
+    visit(+near);
+    openLarge();
+  } else if (button) act(button.value, { tag: +tag });
+  else if (word) act("edit", { word: +word });
+  else render();
 });
 
-// The highlight follows the focus, so the keys decide the card that the person is on.
-$("gallery").addEventListener("focusin", ({ target }) => {
-  const at = pageStart() + cards().indexOf(target.closest(".card"));
-  if (at !== position) highlight(at);
+$("undo").onclick = $("large-undo").onclick = undo;
+$("large-previous").onclick = () => stepBy(-1);
+$("large-next").onclick = () => stepBy(1);
+
+// Another tab has changed the record.
+addEventListener("storage", ({ key }) => {
+  if (key !== page.storageKey && key !== null) return;
+  readRecord();
+  render();
 });
 
-$("enlarged").onclick = ({ target }) => {
-  if (target === $("enlarged")) target.close();
-};
-$("enlarged").onclose = () => {
-  if (!$("enlarged").open) moveTo(position);
-};
-
-loadDecisions();
-restorePlace();
+readRecord();
+takeInEarlierRounds();
+recallPlace();
+relist();
+if (position > 0 && steps.length) showCurrent();

@@ -1,10 +1,11 @@
 // CSV as jaxnoise reads and writes it. The guard is the one in data/tables/_csv.py.
 
 const FORMULA = /^['\s]*[=+\-@\t\r]/;
+const HARMLESS = /^([+-]?(\d+([.,]\d+)*|[.,]\d+)(e[+-]?\d+)?%?|[+-][+/-]*)$/i;
 
 // An apostrophe keeps a spreadsheet from running text as a formula.
 function csvText(text) {
-  const guarded = FORMULA.test(text) ? `'${text}` : text;
+  const guarded = FORMULA.test(text) && !HARMLESS.test(text) ? `'${text}` : text;
   return /[",;\t\r\n]/.test(guarded) ? `"${guarded.replaceAll('"', '""')}"` : guarded;
 }
 

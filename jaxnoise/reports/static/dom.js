@@ -28,3 +28,36 @@ function lazy(make) {
   let value;
   return () => (value ??= make());
 }
+
+const part = (name, ...children) => html("div", { class: name }, ...children);
+const shorten = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
+const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
+
+// A map from each key that `keysOf` gives to the items that have it.
+function grouped(items, keysOf) {
+  const groups = new Map();
+  for (const item of items) {
+    for (const key of keysOf(item)) {
+      if (!groups.has(key)) groups.set(key, []);
+      groups.get(key).push(item);
+    }
+  }
+  return groups;
+}
+
+// A node whose children depend on the decisions. `refresh` draws them anew wherever they show.
+function live(node, draw) {
+  node.classList.add("live");
+  return Object.assign(node, { draw });
+}
+
+function refresh(root) {
+  for (const node of root.querySelectorAll(".live")) {
+    const fresh = html("div", {}, ...node.draw());
+    if (fresh.innerHTML === node.innerHTML) continue;
+    const focused = [...node.querySelectorAll("button")].indexOf(document.activeElement);
+    node.replaceChildren(...fresh.childNodes);
+    if (focused < 0) continue;
+    (node.querySelectorAll("button")[focused] ?? node.closest("[tabindex]"))?.focus({ preventScroll: true });
+  }
+}

@@ -1,83 +1,96 @@
-// Saving the decisions as a file, and merging such files into them.
+// Saving the decisions as a file, loading one, and telling the reviewer what came of it.
 
-const KINDS = ["fix", "keep", "remove", ""];
-const exampleWithId = lazy(() => new Map(everyone.map((example) => [idOf(example), example])));
+// The file takes the place of any earlier one, so it also repeats, with no decision, each label
+// that is not the source's own. A line with only `spot_check` is one that the spot check skipped.
+function linesToSave() {
+  const all = new Map([...page.carried.map((example) => [idOf(example), {}]), ...entries, ...labelling.mended()]);
+  const carried = new Set(page.carried);
+  return [...all].flatMap(([id, { kind = "", label, spot = false, unseen, print }]) => {
+    const example = exampleWithId().get(id);
+    if (!kind && !label && !spot && !carried.has(example)) return [];
+    if (example === undefined) return [{ id, label: label ?? "", kind, spot: spot && !unseen, print }];
+    const isGone = !kind && stateOf(example) === "remove";
+    return [{ id, label: label || givenOf(example), kind, spot: spot && !unseen && !isGone, print: fingerprintOf(example) }];
+  });
+}
 
-function saveDecisions() {
-  const uncounted = new Set(page.views.spot.slice(spotChecked()).map(idOf));
+// Each file has a name of its own, which a browser need not change, and the newest sorts last.
+function newFileName() {
+  const nameAt = (time) => {
+    const local = new Date(time - new Date(time).getTimezoneOffset() * 60000).toISOString();
+    return `${page.fileStem}-${local.slice(0, 10)}-${local.slice(11, 19).replaceAll(":", "")}.csv`;
+  };
+  const time = Math.max(Date.now(), (savedAs?.time ?? 0) + 1000);
+  return { name: nameAt(time), time };
+}
+
+function save() {
+  if (!totals().decided && !page.earlier.length) return say("There is nothing to save yet.");
+  const lines = linesToSave();
   const origin = page.labelsFrom ? [csvText(page.labelsFrom)] : [];
-  const header = ["id", "label", "decision", "spot_check", ...origin.map(() => "labels_from")];
-  const lines = [...allDecisions()].map(([id, { kind, label, spot }]) => [
-    csvText(id),
-    page.areLabelsText ? csvText(label) : label,
-    kind,
-    Boolean(spot) && !uncounted.has(id),
-    ...origin,
-  ]);
-  download(page.fileName, [header, ...lines].map((cells) => `${cells.join(",")}\n`).join(""));
-  return `Saved ${counted(lines.length, "row")} as ${page.fileName}, among your downloads.`;
+  const header = ["id", "label", "decision", "spot_check", "fingerprint", ...origin.map(() => "labels_from")];
+  const cells = ({ id, label, kind, spot, print }) =>
+    [csvText(id), page.areLabelsText || page.values ? csvText(label) : label, kind, spot, print, ...origin];
+  savedAs = { ...newFileName(), digest: recordDigest() };
+  download(savedAs.name, [header, ...lines.map(cells)].map((row) => `${row.join(",")}\n`).join(""));
+  for (const line of lines) accounted.add(signature(line));
+  writeRecord();
+  render();
+
+  const { answered, skipped } = sample();
+  const saved = `Saved ${counted(totals().decided, "decision")} as ${savedAs.name}`;
+  say(`${saved}.`);
+  if (!skipped.length && !totals().disputed) return;
+  const notes = [
+    skipped.length &&
+      `The spot check has ${counted(answered.length, "answer")}, and all of them count. You skipped ` +
+        `${counted(skipped.length, "card")}. Hard ones are often wrong, so each widens the range until it is answered.`,
+    totals().disputed && `${counted(totals().disputed, "disagreement")} with another file remained, and yours were saved.`,
+  ];
+  tell(saved, notes, skipped.length ? ["spot", "Answer the skipped"] : ["disputed", "See the disagreements"]);
 }
 
-// A spreadsheet writes True as TRUE, 1.0 as 1, and perhaps 0.5 as 0,5.
-function knownLabel(cell) {
-  if (classOf.has(cell)) return cell;
-  const plain = (text) => text.trim().toLowerCase();
-  const number = (text) => (text.trim() ? Number(text.replace(",", ".")) : NaN);
-  const alike = labels.filter((label) => plain(label) === plain(cell) || number(label) === number(cell));
-  return alike.length === 1 ? alike[0] : undefined;
-}
+// Tells whether anything has changed since the last save. This is the hash FNV-1a.
+const recordDigest = untilChanged(() => {
+  const text = JSON.stringify([...entries]);
+  let digest = 2166136261;
+  for (let at = 0; at < text.length; at++) digest = Math.imul(digest ^ text.charCodeAt(at), 16777619);
+  return digest;
+});
 
-// A line of a file as a decision, or undefined if it is not about this data.
-function readDecision(record) {
-  const example = exampleWithId().get(record.id);
-  const kind = record.decision?.trim().toLowerCase();
-  const spot = /^(true|1|yes)$/i.test(record.spot_check?.trim());
-  if (kind !== undefined && !KINDS.includes(kind)) return undefined;
-  if (example === undefined) {
-    const exists = earlier.has(record.id) || !page.hasEveryExample;
-    return exists ? { kind: kind ?? "fix", label: record.label, spot } : undefined;
+function describeLoad(name, text) {
+  try {
+    const { added, agreed, disputed, left, isUnchecked } = loadFile(name, text);
+    return [
+      `${name}: ${counted(added, "new decision")}${agreed ? `, and ${count(agreed)} that you had already` : ""}.`,
+      disputed && `It disagrees on ${count(disputed)}. Those stay as they were until you settle them.`,
+      left.length &&
+        `Left out ${counted(left.length, "line")} whose example, class or decision this page cannot ` +
+          `tell, such as id ${shorten(left[0], 60)}.`,
+      isUnchecked && added && "It has no fingerprints, so its ids had to be trusted. If it is of other data, press Undo.",
+    ];
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return [`${name} was not loaded, and nothing has changed. ${error.message}`];
   }
-  if (kind === "remove") return { ...removed(example), spot };
-  const label = knownLabel(record.label);
-  if (label === undefined) return undefined;
-  // Release 1.0's files have no decisions. A line of theirs that changes nothing is no review.
-  const isReviewed = kind === undefined ? label !== givenOf(example) : kind !== "";
-  return isReviewed ? { ...labelled(example, label), spot } : { kind: "" };
 }
 
-const agree = (a, b) =>
-  a.kind === "remove" || b.kind === "remove" ? a.kind === b.kind : a.label === b.label;
-
-// Yours stands where two reviewers differ. Either of them overrules an earlier round.
-function merged(id, mine, theirs) {
-  const before = earlier.get(id);
-  if (!mine?.kind) return theirs;
-  if (agree(mine, theirs)) return theirs.spot ? { ...mine, spot: true } : mine;
-  if (!recent.has(id)) return theirs;
-  return before?.kind && agree(before, theirs) ? mine : { ...mine, rival: theirs };
-}
-
-// Merges a file's text, and says what came of it.
-function loadDecisionsFrom(name, text) {
-  const { names, records } = parseCsv(text);
-  if (!names.includes("id") || !names.includes("label")) {
-    return `${name} was not loaded: it needs the columns id and label, as in a saved file.`;
+// A spreadsheet may have saved the file in another encoding.
+async function textOf(file) {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  try {
+    return new TextDecoder(bytes[0] === 0xff ? "utf-16" : "utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    return new TextDecoder("windows-1252").decode(bytes);
   }
-  const changes = new Map();
-  const strangers = [];
-  for (const record of records) {
-    const { id } = record;
-    const theirs = readDecision(record);
-    if (!theirs) strangers.push(id);
-    else if (theirs.kind) changes.set(id, merged(id, changes.get(id) ?? decisionFor(id), theirs));
-  }
-  const disputed = [...changes.values()].filter((decision) => decision.rival).length;
-  decide([...changes]);
-  return [
-    `Loaded ${counted(changes.size, "decision")} from ${name}.`,
-    disputed && `It disagrees with you on ${count(disputed)}; yours stand. See “Disagreements”.`,
-    strangers.length &&
-      `Skipped ${counted(strangers.length, "line")} with an id, class or decision that this ` +
-        `page does not know, such as id ${strangers[0]}.`,
-  ].filter(Boolean).join(" ");
 }
+
+$("save").onclick = save;
+$("load").onclick = () => $("files").click();
+$("files").onchange = async ({ target }) => {
+  const notes = [];
+  for (const file of [...target.files]) notes.push(...describeLoad(file.name, await textOf(file)));
+  target.value = "";
+  relist();
+  tell("Load decisions", notes, totals().disputed ? ["disputed", "See the disagreements"] : undefined);
+};

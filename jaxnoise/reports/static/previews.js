@@ -1,4 +1,4 @@
-// The pictures and cells of the training examples, and of the test examples that copy them.
+// The pictures and cells of the examples, and of the test examples that copy them.
 
 const CELLS_ON_A_CARD = 36;
 const LETTERS_ON_A_CARD = 1200;
@@ -69,7 +69,14 @@ function previewsOf(split, idAt) {
   return { hasPictures: pictured > 0, columns, prose, picture, values, cells, text };
 }
 
-const shorten = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
-
 const train = previewsOf("train", idOf);
 const test = previewsOf("test", (example) => page.testIds[example]);
+const removedEarlier = previewsOf("removed", (place) => idOf(page.audited + place));
+
+// The previews that hold an example, and its place among them.
+const previewOf = (example) => (example < page.audited ? [train, example] : [removedEarlier, example - page.audited]);
+
+function valuesOf(example) {
+  const [previews, place] = previewOf(example);
+  return previews.values(place);
+}
