@@ -47,7 +47,8 @@ def commands(source: str, data: Dataset, options: Mapping[str, object]) -> dict[
     train = ["train", source, "--labels", CSV_NAME, "--out", f"retrained{suffix}"]
     found = {"train": shlex.join(["jaxnoise", *train, *repeated])}
     stem, dot, ending = Path(source).absolute().name.partition(".")
-    clean = ["clean", source, "--labels", CSV_NAME, "--out", f"{stem}-cleaned{suffix}{dot}{ending}"]
+    copy = f"{'./' * stem.startswith('-')}{stem}-cleaned{suffix}{dot}{ending}"
+    clean = ["clean", source, "--labels", CSV_NAME, "--out", copy]
     found["clean"] = shlex.join(["jaxnoise", *clean, *_words(_label_options(data))])
     if (run := options.get("using")) is not None:
         # That run decides how to read the data, and its audit refuses the other options.

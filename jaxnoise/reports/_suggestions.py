@@ -20,7 +20,7 @@ def chance_of_being_right(findings: Findings) -> np.ndarray | None:
     position = {value: index for index, value in enumerate(findings.classes)}
     pairs = zip(findings.labels[rows].tolist(), findings.suggested[rows].tolist(), strict=True)
     found = np.zeros(len(findings.ids))
-    if findings.confusion.ndim == 3 and (chances := getattr(findings, "chances", None)) is not None:
+    if findings.kind == "set" and (chances := findings.chances) is not None:
         for row, (given, suggested) in zip(rows.tolist(), pairs, strict=True):
             added = chances[row, [position[name] for name in suggested - given]]
             dropped = chances[row, [position[name] for name in given - suggested]]

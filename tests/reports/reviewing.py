@@ -4,8 +4,10 @@ import csv
 import shlex
 
 import pytest
+from click.testing import CliRunner
 
 from jaxnoise import reports
+from jaxnoise.cli._main import command_line
 from tests.reports.browsers import wait_for
 from tests.reports.examples import findings_for
 
@@ -124,3 +126,9 @@ def rows_of(path):
 
 def labels_of(dataset):
     return [dataset.classes[label] for label in dataset.labels]
+
+
+def run_command(words):
+    """In this process, since starting another takes longer than the command."""
+    result = CliRunner().invoke(command_line, words[1:], catch_exceptions=False)
+    assert result.exit_code == 0, result.output

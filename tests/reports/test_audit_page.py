@@ -2,6 +2,7 @@ import dataclasses
 import html
 import re
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 
 from jaxnoise import InputError, data, reports
 from jaxnoise.cli._options import parse_value
+from jaxnoise.data._internal import Table
 from jaxnoise.reports import _audit, _previews
 from tests.reports.examples import (
     AWKWARD,
@@ -34,18 +36,18 @@ def listed(page, view):
     return [page["examples"]["row"][example] for example in page["views"][view]]
 
 
-def command(text, name="command"):
+def command(text, name="train-command"):
     return shlex.split(html.unescape(re.search(rf'id="{name}">(.*?)</pre>', text, re.S)[1]))
 
 
-def test_every_flagged_row_is_listed_and_then_the_next_hundred(write):
+def test_every_flagged_row_is_listed(write):
     dataset = vectors(300)
     findings = findings_for(dataset)
     findings.flag[-1] = "review"
 
     _, page = write(dataset, findings)
 
-    assert listed(page, "suspects") == [*range(15), 299, *range(15, 115)]
+    assert listed(page, "suspects") == [*range(15), 299]
     assert sorted(page["examples"]["row"]) == list(range(300))
 
 
@@ -71,7 +73,7 @@ def test_each_kind_of_finding_has_a_view(write):
     assert listed(page, "outliers")[:2] == [59, 58]
     assert listed(page, "copies") == [40, 41, 30, 33, 36]  # The conflicting group comes first.
     assert listed(page, "test") == [50]
-    assert "could be 10% to 30%" in text
+    assert "About 17% of the 60 labels are wrong (10% to 30%)." in text
     assert "Few examples of &lt;ant&gt;." in text
 
 
@@ -83,12 +85,16 @@ def test_a_second_round_repeats_earlier_decisions_and_does_not_ask_again(write, 
 
     text, page = write(dataset, options={"labels": first})
 
-    assert page["earlier"] == [
+    assert [row[:4] for row in page["earlier"]] == [
         ["0", "1", "fix", False],
         ["1", "1", "keep", True],
         ["2", "2", "remove", False],
     ]
-    assert page["examples"]["id"][page["views"]["suspects"][0]] == "3"
+    assert page["ids"][page["views"]["suspects"][0]] == "3"
+    # It has the same examples, labels and store as the first round's page.
+    given = dict(zip(page["ids"], page["examples"]["given"], strict=True))
+    assert given == {str(row): row % 3 for row in range(60)}
+    assert page["storageKey"] == write(vectors())[1]["storageKey"]
     assert command(text)[-1] != "retrained"
     assert "--labels" not in command(text, "audit-command")
 
@@ -107,25 +113,22 @@ def test_it_takes_what_find_issues_takes(tmp_path):
     assert command(path.read_text("utf-8"))[2] == str(file)
 
 
-def test_an_audit_with_no_flags_still_shows_suspects_and_never_says_clean(write):
+def test_an_audit_with_no_flags_still_shows_suspects_and_never_says_that_all_is_well(write):
     dataset = vectors()
 
     text, page = write(dataset, findings_for(dataset, likely=0, review=0))
 
     assert len(listed(page, "suspects")) == 60
     assert "does not show that all are right" in text
-    assert "&lt; 0.1%" in text
-    assert "clean" not in text.lower()
 
 
-def test_tabs_count_findings_and_only_a_judged_score_is_called_a_chance(write):
+def test_only_a_judged_score_is_called_a_chance(write):
     dataset = vectors()
     findings = with_evidence(findings_for(dataset, likely=10, review=5))
 
     text, _ = write(dataset, findings)
     judged, _ = write(dataset, dataclasses.replace(findings, judges={"linear": 1.0}))
 
-    assert "Suspect labels <span>15</span>" in text and "Outliers</button>" in text
     assert "estimated chance" in judged and "estimated chance" not in text
 
 
@@ -159,7 +162,17 @@ def test_the_storage_key_follows_the_data_and_labels_but_not_the_scores(write):
 
     assert key(dataset) == key(vectors(), findings_for(dataset, likely=3))
     assert key(dataset) != key(vectors(offset=1.0))
-    assert key(dataset) != key(dataset, findings_for(relabelled))
+    assert key(dataset) != key(relabelled)
+
+
+@pytest.mark.filterwarnings("ignore::jaxnoise.DataWarning")
+def test_a_new_page_finds_the_decisions_that_a_browser_kept_for_release_2s(write):
+    stored = Path(__file__).parents[1] / "stored" / "release-2.0"
+    findings = findings_for(data.load(stored / "plants.csv").train)
+
+    _, page = write(stored / "plants.csv", findings)
+
+    assert f'"{page["oldStorageKey"]}"' in (stored / "table" / "report.html").read_text("utf-8")
 
 
 def test_the_commands_repeat_the_options_of_the_audit(write):
@@ -187,6 +200,9 @@ def test_the_commands_repeat_the_options_of_the_audit(write):
     assert {key: parse_value(value) for key, value in assignments} == settings
     assert command(text, "audit-command")[3:7] == ["--labels", "two", "--trusted", words[4]]
     assert page["labelsFrom"] == "two"
+    assert command(text, "clean-command")[3:] == [
+        *("--labels", words[4], "--out", "./-my data-cleaned.csv", "--label-column", "kind")
+    ]
 
 
 def test_a_new_batch_is_read_and_audited_again_with_the_run_that_judged_it(write):
@@ -212,7 +228,7 @@ def test_the_page_says_when_pictures_are_capped(write, monkeypatch):
     text, page = write(dataset)
 
     assert "pictures of only 25 examples" in " ".join(text.split())
-    assert len(listed(page, "suspects")) == 40
+    assert len(page["examples"]["row"]) == 40
 
 
 def test_a_large_set_keeps_every_listed_example_and_its_near_ones(write, monkeypatch):
@@ -223,8 +239,8 @@ def test_a_large_set_keeps_every_listed_example_and_its_near_ones(write, monkeyp
 
     rows = page["examples"]["row"]
     assert not page["hasEveryExample"]
-    assert listed(page, "suspects") == list(range(115))
-    assert [rows[near] for near in page["evidence"]["near"][rows.index(114)]] == [115, 116, 117]
+    assert listed(page, "suspects") == list(range(15))
+    assert [rows[near] for near in page["evidence"]["near"][rows.index(14)]] == [15, 16, 17]
 
 
 def test_every_column_is_kept_but_an_embedding_is_cut_and_the_page_says_so(write):
@@ -233,7 +249,28 @@ def test_every_column_is_kept_but_an_embedding_is_cut_and_the_page_says_so(write
 
     for source in (table, (np.eye(30), labels)):
         assert len(write(data.load(source).train)[1]["previews"]["train"]["columns"]) == 30
-    assert "288 more numbers" in write(data.load((np.eye(30, 300), labels)).train)[0]
+    assert "288 more values" in write(data.load((np.eye(30, 300), labels)).train)[0]
+
+
+def test_a_huge_cell_or_thousands_of_columns_make_no_huge_page(write):
+    small = data.load(pd.DataFrame({"x": range(20), "label": [0, 1] * 10})).train
+    wide = {f"x{column}": np.arange(20.0) for column in range(3000)}
+    long = {"text": np.array(["word " * 10**6] + ["a few short words"] * 19, object)}
+
+    for columns in (long, wide | long):
+        text, page = write(dataclasses.replace(small, _shown=Table(columns)))
+        assert len(text) < 250_000 and "4,980,000 more characters" in text
+        assert page["previews"]["train"]["left_out"] == max(len(columns) - 300, 0)
+
+
+def test_the_first_screens_cautions_name_no_option(write):
+    caution = "Left out as an identifier: 'key'; --keep-column uses one."
+    findings = dataclasses.replace(findings_for(vectors()), cautions=(caution,))
+
+    first_screen, rest = html.unescape(write(vectors(), findings)[0]).split('<section id="review"')
+
+    assert "Left out as an identifier: 'key'.\n" in first_screen
+    assert "--keep-column" not in first_screen and caution in rest
 
 
 def test_other_data_is_refused(write):

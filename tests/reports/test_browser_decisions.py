@@ -8,7 +8,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from jaxnoise import audit, data
+from jaxnoise import data
 from jaxnoise.estimates._internal import Beliefs
 from tests.reports.browsers import wait_for
 from tests.reports.examples import findings_for, vectors, with_evidence
@@ -23,6 +23,7 @@ def test_a_key_never_lands_on_a_card_that_was_decided(review):
     review.type("aaaaa", "Escape")
     assert review.current() == "5"
     review.type("k")
+    review.run("() => document.querySelector('.ready').scrollIntoView({ block: 'center' })")
     review.on_card(6, "accept")
     review.type("kaaaaaaa")  # To the end of the list, which has 15.
     review.type("kx")
@@ -71,7 +72,7 @@ def test_every_answer_of_the_spot_check_counts_and_two_people_can_share_it(revie
     review.view("spot")
     review.set("share", "second")
     review.type("k" * 30)
-    theirs = review.save()
+    theirs = review.save().rename(review.folder / "theirs.csv")
     review.forget()
     review.view("spot")
     review.set("share", "first")
@@ -174,8 +175,7 @@ def test_a_message_covers_no_card_and_goes_and_similar_examples_follow_the_decis
 
 def test_the_large_view_steps_zooms_and_closes_on_back(review):
     pictures = data.load((np.zeros((60, 8, 8, 3), np.uint8), np.arange(60) % 3)).train
-    probabilities = np.tile([0.8, 0.1, 0.1], (60, 1))
-    review.show(pictures, with_evidence(audit.from_probabilities(probabilities, pictures.labels)))
+    review.show(pictures, with_evidence(findings_for(pictures)))
     first, second = review.ids()[:2]
     width = "() => document.querySelector('.zoomed .picture').clientWidth"
 
@@ -191,4 +191,4 @@ def test_the_large_view_steps_zooms_and_closes_on_back(review):
     assert review.text("#large .id") == first
     review.run("() => history.back()")
     wait_for(lambda: not review.sees("#large"))
-    assert review.saved() == {str(int(second) + 1): f"{(int(second) + 1) % 3} remove"}
+    assert review.saved() == {"2": "2 remove"}

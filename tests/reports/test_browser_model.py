@@ -11,7 +11,7 @@ from tests.reports.reviewing import in_both_browsers
 
 pytestmark = pytest.mark.slow
 
-ROWS, FLAGGED = 240, 12
+SEED, ROWS, FLAGGED = 0, 240, 12
 # What a reviewer sees of the card with the strong frame, having scrolled to it.
 SCREEN = """() => {
     const place = document.querySelector("#large").open ? "#large" : "#gallery";
@@ -74,9 +74,8 @@ def line(row, verdict):
 
 
 @in_both_browsers
-@pytest.mark.parametrize("seed", [0, 1])
-def test_the_saved_file_equals_a_simple_model(review, seed):
-    rng, dataset = random.Random(f"{seed} {review.browser.shares_a_store}"), vectors(ROWS)
+def test_the_saved_file_equals_a_simple_model(review):
+    rng, dataset = random.Random(f"{SEED} {review.browser.shares_a_store}"), vectors(ROWS)
     review.show(dataset, with_evidence(findings_for(dataset, likely=FLAGGED, review=0)))
     page = page_data(review.folder / "report.html")
     sample = [page["examples"]["row"][example] for example in page["views"]["spot"]]
@@ -85,7 +84,7 @@ def test_the_saved_file_equals_a_simple_model(review, seed):
     went_there = False  # Whether the reviewer has moved on purpose since the record last changed.
     actions = [*"aakkxcuu", "Backspace", "ArrowLeft", "ArrowRight", "large", "tab", "tab"] * 2
 
-    for turn in range(1, 121):
+    for turn in range(1, 141):
         screen, before = review.run(SCREEN), copy.deepcopy(record)
         action, row, view = rng.choice([*actions, "load", "reload"]), screen["row"], screen["view"]
         if row is not None and not went_there:

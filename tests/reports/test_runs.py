@@ -87,6 +87,7 @@ def test_one_real_run_is_reported(tmp_path):
 
     reports.write_runs(run, path := tmp_path / "run.html")
 
+    assert path.read_text("utf-8").count("epochs<") == 1  # Though it was both asked for and used.
     assert table(path, "results")["test_accuracy"] == [f"{run.result['test_accuracy']:.2%}"]
     (line,) = reports.plot_memorization({"run": run}).axes[2].lines
     assert list(line.get_ydata()) == [epoch["test_accuracy"] for epoch in run.history]

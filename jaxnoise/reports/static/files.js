@@ -91,6 +91,7 @@ $("files").onchange = async ({ target }) => {
   const notes = [];
   for (const file of [...target.files]) notes.push(...describeLoad(file.name, await textOf(file)));
   target.value = "";
-  relist();
+  listAnew();
+  showCurrent();
   tell("Load decisions", notes, totals().disputed ? ["disputed", "See the disagreements"] : undefined);
 };
