@@ -7,6 +7,7 @@ matter, and nor does an empty cell. A cell counts by what a spreadsheet keeps of
 
 import hashlib
 import re
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -58,7 +59,7 @@ def digests(content: Content) -> np.ndarray:
         return sum(parts, np.zeros(len(content), np.uint64))
     if isinstance(content, Words):
         used, which = np.unique(content.sentence, return_inverse=True)
-        lines = ("\n".join(content.sentences[number]) for number in used.tolist())
+        lines = ("\n".join(map(_composed, content.sentences[n])) for n in used.tolist())
         whole = np.fromiter((_digest(s.encode(errors="surrogatepass")) for s in lines), np.uint64)
         return _mixed(whole[which] + content.position.astype(np.uint64))
     if isinstance(content, ImageFiles):
@@ -110,6 +111,11 @@ def _of_text(cell: str) -> int:
             [*sorted(int(part) % 100 for part in (first, second, third)), hour, int(minute or 0)]
         )
     return _digest(text.encode(errors="surrogatepass")) if text else 0
+
+
+def _composed(word: str) -> str:
+    """Its letter case stays, since a tag may rest on that."""
+    return unicodedata.normalize("NFC", word.strip())
 
 
 def _digest(content: bytes) -> int:

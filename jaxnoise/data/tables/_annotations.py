@@ -29,7 +29,7 @@ class Row(NamedTuple):
 def rows_of(records: Sequence[Record], label: str, origin: str) -> list[Row]:
     if records and all(map(_is_task, records)):
         return list(_from_tasks(records, label, origin))
-    are_judged = all(record.get(VERDICT) in _VERDICTS for record in records)
+    are_judged = sum(_verdict(record) in _VERDICTS for record in records) > len(records) / 2
     rows = [
         _judged(number, record, label) if are_judged else Row(number, _uncommented(record))
         for number, record in enumerate(records)
@@ -37,6 +37,10 @@ def rows_of(records: Sequence[Record], label: str, origin: str) -> list[Row]:
     if any(_are_spans(row.cells.get(label, row.cells.get("spans"))) for row in rows):
         raise _spans(origin)
     return rows
+
+
+def _verdict(record: Record) -> str:
+    return str(record.get(VERDICT)).strip().lower()
 
 
 def _uncommented(record: Record) -> Record:
@@ -53,10 +57,10 @@ def _judged(number: int, record: Record, label: str) -> Row:
         if name == label or not (name.startswith("_") or name in _ABOUT_THE_TASK)
     }
     if label == VERDICT:
-        return Row(number, cells | {label: None} if record[VERDICT] == "ignore" else cells)
+        return Row(number, cells | {label: None} if _verdict(record) == "ignore" else cells)
     key = _CHOSEN if _CHOSEN in record and label == "label" else label
     if key in record:
-        cells[label] = record[key] if record[VERDICT] == "accept" else None
+        cells[label] = record[key] if _verdict(record) == "accept" else None
     return Row(number, cells, (key,), is_judged=True)
 
 
