@@ -52,7 +52,9 @@ class LabelSets(Labelling):
         score[known] = self.corrected[known]
 
         checked = self.corrected[random]
-        rate, bounds = share_wrong(score.mean() if is_checked else blend.rate, blend.floor, checked)
+        rate, bounds = share_wrong(
+            score.mean() if is_checked else blend.rate, blend.floor, checked, skipped=self.skipped
+        )
         return Verdict(
             score,
             _rivals(truth, given),

@@ -100,6 +100,11 @@ class Labelling(abc.ABC):
         corrections = np.sum(self.corrected & trusted.spot_check)
         return trusted.spot_check & (corrections <= _MOST_WRONG * trusted.spot_check.sum())
 
+    @property
+    def skipped(self) -> int:
+        """How many examples the random check came to and left without an answer."""
+        return sum(row.spot_check and not row.decision for row in self.train.decisions)
+
     def _findings(self, verdict: Verdict, no_class: np.ndarray | float, **more: Any) -> Findings:
         train, labels, known = self.train, self.labels, self.known
         score = np.where(known, 0, np.maximum(verdict.score, no_class))

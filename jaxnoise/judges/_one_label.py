@@ -58,7 +58,9 @@ class OneLabel(Labelling):
 
         checked = self.corrected[random]
         revealed = float(score.mean()) if is_checked or train.votes else blend.rate
-        rate, bounds = share_wrong(revealed, blend.floor, checked, self.checked_together[random])
+        rate, bounds = share_wrong(
+            revealed, blend.floor, checked, self.checked_together[random], self.skipped
+        )
         speaks = blend.beats_chance or train.votes or is_checked
         verdict = Verdict(
             score,

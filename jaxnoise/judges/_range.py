@@ -8,7 +8,11 @@ _Z = 1.96  # Standard errors to either side, for 95%.
 
 
 def share_wrong(
-    revealed: float, floor: float, checked: np.ndarray, together: np.ndarray | None = None
+    revealed: float,
+    floor: float,
+    checked: np.ndarray,
+    together: np.ndarray | None = None,
+    skipped: int = 0,
 ) -> tuple[float, tuple[float, float]]:
     """The share, and a range in whole percent.
 
@@ -17,11 +21,14 @@ def share_wrong(
         floor: What the labels alone prove. Nothing in them bounds the share from above.
         checked: Whether each label of a random sample was wrong.
         together: A number for each of those, equal for labels that may have gone wrong together.
+        skipped: How many more were drawn and not answered. People skip the hard ones, so the
+            range allows that all of those are right, or all wrong.
     """
     low, high = floor, 1.0
     if len(checked):
-        count = len(checked) / (1 if together is None else crowding(checked, together))
-        least, high = wilson(float(checked.mean()), count)
+        wrong, drawn = float(checked.sum()), len(checked) + skipped
+        count = drawn / (1 if together is None else crowding(checked, together))
+        least, high = wilson(wrong / drawn, count)[0], wilson((wrong + skipped) / drawn, count)[1]
         low = max(least, floor) if floor < checked.mean() else least
     rate = min(max(revealed, low), high)
     return rate, (math.floor(100 * low) / 100, math.ceil(100 * high) / 100)

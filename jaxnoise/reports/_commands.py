@@ -8,10 +8,8 @@ import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from jaxnoise.data import Dataset
+from jaxnoise.data import Dataset, names
 
 CSV_NAME = "fixed-labels.csv"
 # Options that Python and the command line call by one name.
@@ -39,17 +37,23 @@ def file_stem(name: str) -> str:
 
 def commands(source: str, data: Dataset, options: Mapping[str, object]) -> dict[str, str]:
     """The commands that clean the data, retrain, and audit again with the decisions trusted."""
-    source = f"./{source}" if source.startswith("-") else source
+    source = _no_option(source)
     repeated = _repeated(data, options)
     # A run refuses other labels than it started on, so each round needs folders of its own.
     decided = sum(earlier.decision != "" for earlier in data.decisions)
     suffix = f"-after-{decided}" if decided else ""
     train = ["train", source, "--labels", CSV_NAME, "--out", f"retrained{suffix}"]
     found = {"train": shlex.join(["jaxnoise", *train, *repeated])}
-    stem, dot, ending = Path(source).absolute().name.partition(".")
-    copy = f"{'./' * stem.startswith('-')}{stem}-cleaned{suffix}{dot}{ending}"
-    clean = ["clean", source, "--labels", CSV_NAME, "--out", copy]
-    found["clean"] = shlex.join(["jaxnoise", *clean, *_words(_label_options(data))])
+    if not source.startswith("tfds:"):
+        clean = [
+            "clean",
+            source,
+            "--labels",
+            CSV_NAME,
+            "--out",
+            _beside(source, f"-cleaned{suffix}"),
+        ]
+        found["clean"] = shlex.join(["jaxnoise", *clean, *_words(_label_options(data))])
     if (run := options.get("using")) is not None:
         # That run decides how to read the data, and its audit refuses the other options.
         folder = run if isinstance(run, str | os.PathLike) else getattr(run, "workdir", None)
@@ -62,6 +66,19 @@ def commands(source: str, data: Dataset, options: Mapping[str, object]) -> dict[
         audit = ["audit", source, *given, "--trusted", CSV_NAME, "--out", f"audit-again{suffix}"]
         found["audit"] = shlex.join(["jaxnoise", *audit, *repeated])
     return found
+
+
+def _beside(source: str, mark: str) -> str:
+    """A name for the cleaned copy. Beside the data, a table still finds the images it names."""
+    if source in names():
+        return f"{source}{mark}.npz"
+    path = Path(source) if Path(source).name not in ("", "..") else Path(source).resolve()
+    stem, dot, ending = path.name.partition(".")
+    return _no_option(str(path.parent / f"{stem}{mark}{dot}{ending}"))
+
+
+def _no_option(path: str) -> str:
+    return f"./{path}" if path.startswith("-") else path
 
 
 def _label_options(data: Dataset) -> dict[str, object]:

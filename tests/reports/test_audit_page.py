@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jaxnoise import InputError, data, reports
+from jaxnoise import InputError, audit, data, reports
 from jaxnoise.cli._options import parse_value
 from jaxnoise.data._internal import Table
 from jaxnoise.reports import _audit, _previews
@@ -97,6 +97,18 @@ def test_a_second_round_repeats_earlier_decisions_and_does_not_ask_again(write, 
     assert page["storageKey"] == write(vectors())[1]["storageKey"]
     assert command(text)[-1] != "retrained"
     assert "--labels" not in command(text, "audit-command")
+
+
+def test_an_audits_range_allows_for_the_cards_that_the_spot_check_skipped(tmp_path):
+    truth = np.arange(60) % 2
+    source = (8 * np.eye(2)[truth] + np.random.default_rng(0).normal(size=(60, 2)), truth)
+    lines = [f"{row},{row % 2},{'keep' * (row < 30)},true\n" for row in range(40)]
+    (file := tmp_path / "fixed.csv").write_text("id,label,decision,spot_check\n" + "".join(lines))
+
+    found = audit.judge(*source, trusted=file)
+
+    # Wilson's 95% interval ends at 40.2% for 10 of 40, and at 11.4% for 0 of 30.
+    assert (found.checked, found.noise_rate_range) == (30, (0, 0.41))
 
 
 def test_it_takes_what_find_issues_takes(tmp_path):

@@ -49,7 +49,8 @@ def changes_of(asked: Asked) -> Changes:
     old, new = _by_id(before), _by_id(after)
     changed = {id_: Change(id_, old[id_], label) for id_, label in new.items() if label != old[id_]}
     # A tie is drawn by lot, so a label that was kept is settled only once its votes agree.
-    settled = changed.keys() | (_tied(before) & {row.id for row in after.decisions} & new.keys())
+    decided = {row.id for row in after.decisions if row.decision}
+    settled = changed.keys() | (_tied(before) & decided & new.keys())
     ids = list(map(str, rows.ids.tolist()))
     return Changes(
         rows,

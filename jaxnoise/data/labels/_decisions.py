@@ -92,7 +92,8 @@ def _apply(
         warn(f"{file.origin} has no label for id {listed(blank)}; the old ones stay")
     if classes and (added := sorted(map(repr, names_in(set(labels.tolist())) - names_in(classes)))):
         warn(f"{file.origin} adds classes that the data did not have: {listed(added)}")
-    news = [row for at, row in decided.items() if row.decision or labels[at] != old[at]]
+    # With `spot_check` and no decision, a row was drawn at random and then skipped.
+    news = [r for at, r in decided.items() if r.decision or r.spot_check or labels[at] != old[at]]
     decisions = tuple({row.id: row for row in (*train.decisions, *news)}.values())
     return dataclasses.replace(train, labels=labels, decisions=decisions), decided
 
