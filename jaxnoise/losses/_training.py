@@ -31,13 +31,13 @@ def require_logits(loss: Loss) -> None:
         )
 
 
-def for_fit(loss: Loss) -> Loss:
+def for_fit(loss: Loss, has_sets: bool = False) -> Loss:
     """The loss for a run that starts from random weights, and has a logit for each class."""
     require_logits(loss)
     traced: dict[str, Any] = {
-        k: for_fit(v) if isinstance(v, Loss) else v for k, v in loss._traced.items()
+        k: for_fit(v, has_sets) if isinstance(v, Loss) else v for k, v in loss._traced.items()
     }
-    if loss._program.function is binary:
+    if loss._program.function is binary and not has_sets:  # A yes or no is then two classes.
         return traced["loss"]
     if loss._program.function is truncated_gce and not is_scheduled(traced["k"]):
         # An untrained network believes no label enough, and would get no gradient at all.

@@ -7,6 +7,7 @@ from sklearn.metrics import f1_score
 
 from jaxnoise import InputError, audit
 from jaxnoise.judges import _discriminants
+from tests.audit.simulated import score_error
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxnoise.DataWarning")
 ROWS, CLASSES, WIDTH = 1200, 4, 32
@@ -44,12 +45,6 @@ def without_mistakes(rng, inputs, true):
 
 
 LABELLERS = [at_random, to_the_next_class, by_a_hasty_reader, by_a_rule, without_mistakes]
-
-
-def score_error(score, wrong):
-    """The gap between scores above 0.1 and the share that is wrong, over five bins."""
-    bins = np.digitize(score, [0.1, 0.3, 0.5, 0.7, 0.9])
-    return np.abs(np.bincount(bins, score - wrong)[1:]).sum() / max((bins > 0).sum(), ROWS / 20)
 
 
 def audits(labeller, checks=0):

@@ -5,7 +5,9 @@ import pytest
 from PIL import Image
 
 from jaxnoise import data, features
-from jaxnoise.features._embed import embed_texts
+from jaxnoise.data._internal import Words
+from jaxnoise.features._embed import embed_texts, embed_words
+from jaxnoise.features._rule import Job
 from jaxnoise.models.encoders._registry import PUBLISHED
 from tests.features.tiny import write_bert, write_dinov2
 
@@ -123,3 +125,16 @@ def test_published_dinov2(transformers):
     images = images.repeat(16, 1).repeat(16, 2)
     wanted = their_class_tokens(published(transformers.AutoModel, "dinov2"), images / 255)
     np.testing.assert_allclose(features.embed(dataset(images), "dinov2").inputs, wanted, atol=1e-5)
+
+
+def test_a_word_is_the_mean_of_its_pieces_in_berts_middle_layers(transformers):
+    import torch
+
+    sentence = ("Dr.", "Okonkwo", "left", "São", "Paulo", "'s", "port")
+    batch = published(transformers.AutoTokenizer, "bert")([sentence], is_split_into_words=True)
+    model = published(transformers.AutoModel, "bert")
+    layers = model(torch.tensor(batch["input_ids"]), output_hidden_states=True).hidden_states
+    pieces, owner = sum(layers[4:11])[0], np.array(batch.word_ids())
+    wanted = unit_length(torch.stack([pieces[owner == at].sum(0) for at in range(len(sentence))]))
+    found = embed_words(Words.of([sentence]), "bert", Job(training=False, progress=False))
+    np.testing.assert_allclose(found, wanted, atol=1e-5)

@@ -66,7 +66,7 @@ class Trainer:
         devices = spec.request.devices or default_devices(convolutions=self.train.is_images)
         self.placement = Placement.for_batch(self.batch_size, devices)
         rules = jax.tree.map(
-            lambda x: for_fit(x) if isinstance(x, Loss) else x,
+            lambda x: for_fit(x, self.labels.ndim == 2) if isinstance(x, Loss) else x,
             spec.rules,
             is_leaf=lambda x: isinstance(x, Loss),
         )
