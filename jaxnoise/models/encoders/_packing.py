@@ -3,7 +3,7 @@
 import collections
 from collections.abc import Iterator, Sequence
 
-USUAL_ROWS = (64, 128, 192, 256)  # In tokens.
+USUAL_ROWS = (64, 96, 128, 192, 256)  # In tokens.
 TEXTS_IN_A_ROW = 32
 
 

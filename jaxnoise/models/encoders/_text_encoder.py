@@ -14,7 +14,7 @@ from jaxnoise.models.encoders._model_files import ModelFiles
 from jaxnoise.models.encoders._packing import TEXTS_IN_A_ROW, USUAL_ROWS, pack
 from jaxnoise.models.encoders._tokenizer import Tokenizer, Tokens
 
-CPU_TOKENS, ACCELERATOR_TOKENS = 1024, 16384  # In a batch, for each device.
+CPU_TOKENS, ACCELERATOR_TOKENS = 512, 16384  # In a batch, for each device.
 TEXTS_AT_ONCE = 16384
 FEW_TOKENS = 4096
 LONGEST_TOKEN = 128  # In characters. It spares tokenizing a whole book to keep its first page.

@@ -38,7 +38,7 @@ class PooledResNet(nn.Module):
 class ResNetEncoder(ImageEncoder):
     family = "timm's ResNet-18, -34 or -50"
     published: ClassVar = pretrained.REPOSITORIES
-    cpu_batch = 8
+    cpu_batch = 16  # Each call transforms the kernels again, which costs as much as two images.
 
     @classmethod
     def accepts(cls, config: Mapping[str, Any]) -> bool:
