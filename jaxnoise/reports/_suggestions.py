@@ -40,7 +40,7 @@ def chance_of_being_right(findings: Findings) -> np.ndarray | None:
 def may_have_no_class(findings: Findings) -> np.ndarray:
     """Whether each flagged example has no class, or lies so far from all that it may have none."""
     found = np.zeros(len(findings.ids), bool) | (findings.finding == "no class")
-    if findings.remoteness is None or findings.labels_are == "outcomes":
+    if findings.remoteness is None or findings.labels_are == "outcomes" or findings.kind != "class":
         return found
     limit = np.quantile(findings.remoteness, 1 - (_REMOTE_AMONG_JUNK if found.any() else _REMOTE))
     return found | (findings.remoteness > limit) & (findings.flag != "")

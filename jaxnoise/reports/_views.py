@@ -27,6 +27,9 @@ def views(findings: Findings, examples: Examples) -> dict[str, np.ndarray]:
     def undecided(rows: np.ndarray) -> np.ndarray:
         return rows[~examples.decided[rows]]
 
+    # Words are copied with their sentence, for which its first word then stands.
+    words = examples.audited.words
+    stands = np.ones(len(findings.ids), bool) if words is None else ~words.follows
     ranking = undecided(findings.ranking)
     flagged = ranking[findings.flag[ranking] != ""]
     found = {
@@ -40,9 +43,9 @@ def views(findings: Findings, examples: Examples) -> dict[str, np.ndarray]:
         strangest = np.argsort(-findings.outlier, kind="stable")
         found["outliers"] = undecided(strangest)[:OUTLIERS_SHOWN]
     if findings.copy_of is not None:
-        found["copies"] = _copies(findings.copy_of, findings.labels, examples.decided)
+        found["copies"] = _copies(findings.copy_of, findings.labels, examples.decided, stands)
     if findings.in_test is not None:
-        found["test"] = undecided(np.flatnonzero(findings.in_test != ""))
+        found["test"] = undecided(np.flatnonzero((findings.in_test != "") & stands))
     if findings.consensus is not None:
         least_sure = np.argsort(findings.consensus.confidence, kind="stable")
         found["votes"] = undecided(least_sure)[:UNCERTAIN_VOTES_SHOWN]
@@ -55,14 +58,16 @@ def _random_order(ids: list[str]) -> np.ndarray:
     return np.argsort(np.frombuffer(b"".join(digests), ">u8"), kind="stable")
 
 
-def _copies(copy_of: np.ndarray, labels: np.ndarray, decided: np.ndarray) -> np.ndarray:
+def _copies(
+    copy_of: np.ndarray, labels: np.ndarray, decided: np.ndarray, stands: np.ndarray
+) -> np.ndarray:
     """Whole groups that have an undecided member, those with conflicting labels first."""
     rows = np.flatnonzero(copy_of >= 0)
     group = copy_of[rows]
     differs = labels[rows] != labels[group]
     conflicting = np.isin(group, group[differs])
     undecided = ~decided[rows]
-    wanted = np.isin(group, group[undecided])
+    wanted = np.isin(group, group[undecided]) & (conflicting | stands[group])
     order = np.lexsort((group, ~conflicting))
     rows, wanted = rows[order], wanted[order]
     return rows[wanted]

@@ -32,10 +32,12 @@ function suggestions(list) {
 function expectation(taken) {
   if (!examples.right) return "These findings do not say how many of the changes are right, so look at a few pages first.";
   const right = Math.round(sum(taken.map((example) => examples.right[example])) / 100);
-  const spoiled = Math.round(sum(taken.map((example) => 100 - examples.percent[example])) / 100);
+  // One wrong class in place of another does no harm, but a wrong change to a set always does.
+  const harmless = page.values ? examples.right : examples.percent;
+  const spoiled = Math.round(sum(taken.map((example) => 100 - harmless[example])) / 100);
   return (
     `The audit expects ${page.checked < FEWEST_ANSWERS ? "at best" : "about"} ${count(right)} of the ${count(taken.length)} to be right, and ` +
-    `${count(spoiled)} to spoil a right ${labelling.noun}.` +
+    `${count(spoiled)} to spoil what was right.` +
     (spoiled >= right && spoiled ? " That does more harm than good." : "") +
     (page.checked < FEWEST_ANSWERS ? " Until it has a spot check, it is too hopeful, so look at a page of them first." : "")
   );
@@ -48,16 +50,17 @@ function experience(alike) {
 }
 
 function removals(list) {
-  const taken = list.filter(isUntouched);
+  const taken = list.filter((example) => labelling.fellowsOf(example).every(isUntouched));
   const describe = (example) => [`${labelling.nameOf(givenOf(example))} → removed`];
-  return { examples: taken, changes: labelling.remove, describe, words: `Remove ${counted(taken.length, "example")}`, notes: [] };
+  return { examples: taken, changes: labelling.remove, describe, words: `Remove ${counted(taken.length, page.words ? "sentence" : "example")}`, notes: [] };
 }
 
 // All of a group but one. Where its labels disagree, only a person can say which to keep.
 function spareCopies(group) {
   const left = group.filter((copy) => stateOf(copy) !== "remove");
-  if (left.some((copy) => labelOf(copy) !== labelOf(left[0]))) return [];
-  const kept = left.find((copy) => stateOf(copy) !== "open") ?? left[0];
+  const labelsOf = (copy) => JSON.stringify(labelling.fellowsOf(copy).map(labelOf));
+  if (left.some((copy) => labelsOf(copy) !== labelsOf(left[0]))) return [];
+  const kept = left.find((copy) => !labelling.fellowsOf(copy).every(isUntouched)) ?? left[0];
   return left.filter((copy) => copy !== kept);
 }
 

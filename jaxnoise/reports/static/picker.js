@@ -46,7 +46,7 @@ function openPicker(asked) {
   $("picker-title").textContent = asked.title;
   $("picker-done").hidden = !asked.done;
   $("class-search").value = "";
-  $("class-search").placeholder = asked.done ? "Type a label and Enter; Enter again ends" : "Type a name, then Enter";
+  $("class-search").placeholder = asked.done ? "Type a label, then Enter" : "Type a name, then Enter";
   drawPicker();
   $("picker").showModal();
   // On a phone, the keyboard would cover the choices.

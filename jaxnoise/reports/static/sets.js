@@ -48,7 +48,7 @@ Object.assign(labelling, {
       names: classes,
       isOn: (tag) => draft.includes(tag),
       toggle: (tag) => (draft = toggled(draft, tag)),
-      heading: () => [html("p", {}, "Labels: ", html("b", {}, named(draft) || "none"))],
+      heading: () => [html("p", {}, "Labels: ", html("b", {}, named(draft) || "none")), caption("Enter with nothing typed ends.")],
       done: () => decide(withSet(example, draft)),
     });
   },

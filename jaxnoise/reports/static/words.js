@@ -93,8 +93,8 @@ function sentenceNodes(example, wordNode, around = WORDS_AROUND) {
 // The words are chosen by clicking the first and the last, by dragging, or with the arrow keys.
 function editSpan(example, decide, clicked = example) {
   const last = words.sizes[sentenceOf[example]] - 1;
-  const [low, high] = [Math.max(0, placeOf(example) - WORDS_AROUND), Math.min(last, placeOf(example) + WORDS_AROUND)];
-  const first = stretchOf(clicked, [labelOf]);
+  const [low, high] = [Math.max(0, placeOf(clicked) - WORDS_AROUND), Math.min(last, placeOf(clicked) + WORDS_AROUND)];
+  const first = stretchOf(clicked, clicked === example ? readingsHere() : [labelOf]);
   let [anchor, end, awaitsEnd] = [first.start, first.stop - 1, false];
   const chosen = () => ({ start: Math.min(anchor, end), stop: Math.max(anchor, end) + 1 });
   const choose = (at, extending) => {
@@ -125,7 +125,7 @@ function editSpan(example, decide, clicked = example) {
     title: "Mend the tags",
     names: types.map(typeName),
     heading() {
-      sentence.replaceChildren(...sentenceNodes(example, wordNode));
+      sentence.replaceChildren(...sentenceNodes(clicked, wordNode));
       return [sentence, html("p", { class: "muted" }, hint)];
     },
     move: (by, extending) => choose(extending || anchor === end ? end + by : by < 0 ? chosen().start : chosen().stop - 1, extending),
@@ -205,7 +205,8 @@ Object.assign(labelling, {
   shownName(example, read) {
     const stretch = stretchOf(example, readingsHere());
     const spans = spansWithin(stretch, read, example);
-    return spansInWords(spans.length ? spans : [{ ...stretch, type: null }], example).join("; ");
+    const [{ start, stop, type }] = [...spans, { ...stretch, type: null }];
+    return start === stretch.start && stop === stretch.stop ? typeName(type) : spansInWords(spans, example).join("; ");
   },
 
   content(example, isLarge) {
