@@ -20,6 +20,7 @@ from jaxnoise.data.words._words import Words
 Content = np.ndarray | Table | ImageFiles | Words
 
 MASK = np.uint64(2**48 - 1)
+_ROW_NAMES = ("id", "Unnamed: 0", "__index_level_0__")  # pandas saves its index under the last two.
 _DIGITS = 6
 _NUMBER = re.compile(r"[+-]?(\d{1,15}([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?", re.I | re.A)
 _DATE = re.compile(
@@ -40,7 +41,7 @@ def content_of(
     if table is None or isinstance(inputs, ImageFiles):
         return inputs
     about_votes = schema.ignored_columns if schema.annotator_column else ()
-    return table.without("id", "Unnamed: 0", labels, *schema.label_columns, *about_votes)
+    return table.without(*_ROW_NAMES, labels, *schema.label_columns, *about_votes)
 
 
 def fingerprints(content: Content) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,9 +15,11 @@ from jaxnoise.data._schema import Label, Schema
 from jaxnoise.data._source import Examples
 from jaxnoise.data.labels._classes import as_set, find_classes, from_text, positions
 from jaxnoise.data.labels._label_set import LabelSet, items_in
+from jaxnoise.data.tables._places import where
 
 MAX_LABELS = 1000
 NO_SEPARATOR = "none"
+_BARE_LIST = re.compile(r"\[[^\W\d].*,.*\]")
 _SIGNS = "#|;,+/&\n "
 
 
@@ -33,9 +36,18 @@ def _lists(labels: np.ndarray) -> dict[Any, LabelSet]:
     spelled = {label: items_in(label) for label in distinct if isinstance(label, str)}
     found = {label: as_set(items) for label, items in spelled.items() if items is not None}
     # Among other text, "[0, 10]" is the name of a range, as "(10, 20]" always is.
-    if len(found) < len(spelled) or any(label[0] + label[-1] in ("(]", "[)") for label in found):
+    if len(found) < len(spelled) or _are_ranges(spelled):
         found = {k: v for k, v in found.items() if all(isinstance(name, str) for name in v)}
     return found | {label: label for label in distinct if isinstance(label, LabelSet)}
+
+
+def _are_ranges(lists: dict[str, Any]) -> bool:
+    if any(text[0] + text[-1] in ("(]", "[)") for text in lists):
+        return True
+    if not all(len(pair) == 2 and str not in map(type, pair) for pair in lists.values()):
+        return False
+    ends = list(itertools.chain.from_iterable(sorted(lists.values())))
+    return ends == sorted(ends) and all(low < high for low, high in lists.values())
 
 
 def as_kind(labels: np.ndarray, schema: Schema) -> np.ndarray:
@@ -72,11 +84,25 @@ def with_kind(examples: Examples, schema: Schema) -> Examples:
         )
     if examples.labels is None:
         return examples
+    if schema.kind == "set" and schema.label_separator is None:
+        _refuse_broken_lists(examples)
     votes = examples.votes and examples.votes._replace(label=as_kind(examples.votes.label, schema))
     if votes is not None:
         cast = np.not_equal(votes.label, None)  # type: ignore[call-overload]
         votes = votes._make(part[cast] for part in votes)
     return dataclasses.replace(examples, labels=as_kind(examples.labels, schema), votes=votes)
+
+
+def _refuse_broken_lists(examples: Examples) -> None:
+    """Among sets, such a cell would count as the name of one more label."""
+    labels = np.asarray(examples.labels).tolist()
+    texts = {label for label in labels if isinstance(label, str) and label.startswith(("[", "{"))}
+    if broken := {text for text in texts if items_in(text) is None}:
+        row = next(row for row, label in enumerate(labels) if label in broken)
+        raise InputError(
+            f"{where(examples.places, row, examples.origin)} has the labels {labels[row]!r}, which "
+            'are no list; write them as in ["billing", "refund"]'
+        )
 
 
 def find_names(sets: Sequence[Any], origin: str) -> tuple[Label, ...]:
@@ -114,6 +140,12 @@ def refuse_joined(train: Dataset) -> None:
     if train.schema.kind != "class" or train.schema.label_separator is not None:
         return
     alone = {label for label in train.classes if isinstance(label, str)}
+    bare = [label for label in sorted(alone) if _BARE_LIST.fullmatch(label)]
+    if bare and all(label[0] + label[-1] == "[]" for label in alone):
+        raise InputError(
+            f"labels such as {bare[0]!r} look like lists without quotes; write them as in "
+            f'["billing", "refund"], or give --label-separator {NO_SEPARATOR} if each is a class'
+        )
     for sign in _SIGNS:
         split = {label: parts for label in alone if len(parts := set(_parts(label, sign))) > 1}
         joined = sorted(label for label, parts in split.items() if len(parts & alone) > 1)

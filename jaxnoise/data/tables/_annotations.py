@@ -36,6 +36,12 @@ def rows_of(records: Sequence[Record], label: str, origin: str) -> list[Row]:
     ]
     if any(_are_spans(row.cells.get(label, row.cells.get("spans"))) for row in rows):
         raise _spans(origin)
+    cells = (row.cells.get(label) for row in rows)
+    if nested := next((c for c in cells if isinstance(c, dict) and c and "choices" not in c), None):
+        raise InputError(
+            f"{origin} has objects such as {nested!s:.60} under {label!r}; give each example a "
+            "class there, or a list of the classes that apply"
+        )
     return rows
 
 

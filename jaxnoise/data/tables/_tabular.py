@@ -22,7 +22,8 @@ def column_labels(cells: np.ndarray) -> np.ndarray:
         return as_labels(cells, "the label column")
     distinct = set(cells.tolist()) - {""}
     if lists := _lists_of_flags(distinct) or _stored_lists(distinct):
-        return np.fromiter((lists.get(cell) for cell in cells.tolist()), object, len(cells))
+        labels = (lists.get(cell, cell or None) for cell in cells.tolist())
+        return np.fromiter(labels, object, len(cells))
     blanks = placeholders(distinct)
     return from_text(["" if cell in blanks else str(cell) for cell in cells.tolist()])
 
@@ -44,7 +45,7 @@ def _lists_of_flags(cells: set[str]) -> dict[str, LabelSet] | None:
 def _stored_lists(cells: set[str]) -> dict[str, LabelSet] | None:
     """Their text may leave items out, or show a gap."""
     lists = [cell for cell in cells if isinstance(cell, ListCell)]
-    if len(lists) < len(cells) or any(isinstance(x, list | dict) for c in lists for x in c.items):
+    if any(isinstance(item, list | dict) for cell in lists for item in cell.items):
         return None
     return {cell: as_set(cell.items) for cell in lists}
 

@@ -1,6 +1,5 @@
 """CoNLL columns: a line for each word, with its tag last, and a blank line after each sentence."""
 
-import codecs
 import collections
 import dataclasses
 import itertools
@@ -14,6 +13,7 @@ import numpy as np
 from jaxnoise._errors import InputError
 from jaxnoise._messages import counted
 from jaxnoise.data._source import Examples
+from jaxnoise.data.tables._files import SUFFIXES as TABLE_SUFFIXES
 from jaxnoise.data.tables._places import TableFile, places_in
 from jaxnoise.data.tables._text import TextFile, read_text
 from jaxnoise.data.words._sentences import from_sentences
@@ -22,6 +22,7 @@ from jaxnoise.data.words._tags import is_span_tag
 SUFFIXES = (".conll", ".conll.gz", ".iob", ".iob2", ".bio")
 DOCUMENT_START = "-DOCSTART-"
 
+_BYTES_GLANCED_AT = 4096
 _BETWEEN_TABS = re.compile(r"[^\t ](?:[^\t]*[^\t ])?")
 _BETWEEN_SPACES = re.compile(r"[^\t ]+")
 
@@ -40,11 +41,18 @@ class Columns(NamedTuple):
 
 
 def is_conll(path: Path) -> bool:
-    """CoNLL-2003 itself comes as ``train.txt`` or ``eng.train``."""
-    if path.name.lower().endswith(SUFFIXES):
+    """Such files also come as ``train.txt`` or ``eng.train``. They never have a header."""
+    name = path.name.lower()
+    if name.endswith(SUFFIXES):
         return True
+    if name.endswith(TABLE_SUFFIXES) and not name.endswith((".txt", ".tsv")):
+        return False
     with path.open("rb") as file:
-        return file.read(20).removeprefix(codecs.BOM_UTF8).startswith(DOCUMENT_START.encode())
+        top = file.read(_BYTES_GLANCED_AT).decode("utf-8-sig", "replace")
+    rows = [line.split() for line in top.splitlines()[:-1]]
+    tags = [row[-1] if len(row) > 1 else "" for row in rows if row]
+    has_spans = any("-" in tag for tag in tags) and all(map(is_span_tag, tags))
+    return top.startswith(DOCUMENT_START) or has_spans
 
 
 def cell_spans(line: str) -> list[tuple[int, int]]:
@@ -68,7 +76,7 @@ def read_columns(file: TextFile) -> Columns:
                 f"and most have {width}; write a word and its tag on each line, and a blank line "
                 "after each sentence"
             )
-    if width == 1 or not _are_numbered(lines):
+    if width <= 2 or not _are_numbered(lines):
         return Columns(lines, 0, width - 1 or None)
     # After a column of numbers may come more than the tag, such as who gave it.
     marking = [c for c in range(2, width) if _marks_spans({line.cells[c] for line in lines})]
@@ -77,7 +85,7 @@ def read_columns(file: TextFile) -> Columns:
             f"{file.path} has {width} columns, and none with tags such as B-PER; keep only the "
             "words and the tags to audit"
         )
-    return Columns(lines, 1, marking[0] if marking else 2 if width == 3 else None)
+    return Columns(lines, 1, marking[0] if marking else 2)
 
 
 def _word_lines(rows: list[list[str]], width: int) -> Iterator[Line]:

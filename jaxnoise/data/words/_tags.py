@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxnoise._errors import InputError
+from jaxnoise._messages import warn
 from jaxnoise.data._schema import Scheme
 from jaxnoise.data.tables._places import where
 from jaxnoise.data.words._words import Words
@@ -15,6 +16,7 @@ from jaxnoise.data.words._words import Words
 OUTSIDE = "O"
 
 _TAG = re.compile(r"([BIESLU])(?:-(.+))?")
+_LOOSE_TAG = re.compile(r"o|[BIESLU][-_].+|.+-[BIES]", re.I)
 _SAME_AS = {"L": "E", "U": "S"}
 
 
@@ -47,6 +49,12 @@ def scheme_of(
         raise InputError(
             f"{place}: the tag {stray!r} (id {words.ids[row]}) is not written as the "
             "others are; write O, or a letter and a type, as in B-PER"
+        )
+    odd = sorted(tag for tag in distinct - marking if _LOOSE_TAG.fullmatch(tag))
+    if len(odd) > 1 and len(odd) + len(marking) == len(distinct):
+        warn(
+            f"{origin}: tags such as {odd[0]!r} are taken one by one, and not as spans; to have "
+            "only valid sequences suggested, write them as O, B-PER and I-PER"
         )
     if marking != distinct or not (has_types or OUTSIDE in marking):
         return None

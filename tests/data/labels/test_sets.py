@@ -66,7 +66,7 @@ def test_lists_of_one_label_are_classes_and_so_are_ranges(tmp_path):
         train = data.load(written(tmp_path, [["a"], ["b"], [], ["a"], ["b"], ["a"]])).train
     assert (train.schema.kind, train.classes, len(train)) == ("class", ("a", "b"), 5)
     assert data.load((X, np.eye(3)[[0, 1, 2, 2, 1, 0]])).train.labels.tolist() == [0, 1, 2, 2, 1, 0]
-    for ranges in (["[0, 10]", "(10, 20]"], ["[0, 10)", "[10, 20)"]):
+    for ranges in (["[0, 10]", "(10, 20]"], ["[0, 10)", "[10, 20)"], ["[0, 9]", "[10, 19]"]):
         assert data.load((X, ranges * 3)).train.classes == tuple(sorted(ranges))
 
 
@@ -99,7 +99,11 @@ def test_joined_labels_are_refused_unless_the_user_decides():
         refuse_joined(data.load((X, classes * 2)).train)
 
 
-def test_what_cannot_be_sets_is_refused():
+def test_what_cannot_be_sets_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"line 4 has the labels .*, which are no list"):
+        data.load(written(tmp_path, ['["a", "b"]', "[]", '["a", "b"'] * 2))
+    with pytest.raises(InputError, match="look like lists without quotes"):
+        refuse_joined(data.load((X, ["[a, b]", "[a]"] * 3)).train)
     with pytest.raises(InputError, match="hold fractions"):
         data.load((X, np.full((6, 3), 1 / 3)))
     table = pd.DataFrame({"size": X, "ann": SETS, "bo": SETS})

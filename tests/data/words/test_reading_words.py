@@ -50,6 +50,12 @@ def test_conll_as_people_save_it(tmp_path, text, encoding):
     assert_whole(read_splits(tmp_path / "t.conll").train)
 
 
+@pytest.mark.parametrize("name", ["train.txt", "train.tsv", "eng.train"])
+def test_conll_is_known_by_its_tags_under_another_name(tmp_path, name):
+    (tmp_path / name).write_text(conll(between="\t"), "utf-8")
+    assert_whole(read_splits(tmp_path / name).train)
+
+
 @pytest.mark.parametrize("column", ["label", "tags", "ner_tags"])
 def test_lists_of_tokens_and_tags(tmp_path, column):
     table = pd.DataFrame({"id": ["a", "b"], "tokens": TOKENS, "pos_tags": TOKENS, column: IOB2})
@@ -105,9 +111,18 @@ def test_errors_name_the_line(tmp_path):
     with pytest.raises(InputError, match="line 8 has 1 column, and most have 2"):
         read_splits(tmp_path / "t.conll")
     (tmp_path / "t.conll").write_text(conll().replace("in O", "in 0"), "utf-8")
-    with pytest.raises(InputError, match=r"the tag '0' \(id 1#1\) is not written as the others"):
+    with pytest.raises(InputError, match=r"line 8: the tag '0' \(id 1#1\) is not written as"):
         read_splits(tmp_path / "t.conll")
     rows = [{"tokens": TOKENS[0], "tags": IOB2[0]}, {"tokens": TOKENS[1], "tags": IOB2[1][1:]}]
     (tmp_path / "t.jsonl").write_text("\n\n".join(map(json.dumps, rows)))
     with pytest.raises(InputError, match="line 3 has 4 tokens and 3 tags"):
         read_splits(tmp_path / "t.jsonl")
+    for odd, message in [({"tokens": "a b"}, "no list in 'tokens'"), ({"tags": "O"}, "no list in")]:
+        (tmp_path / "t.jsonl").write_text(
+            "\n".join(map(json.dumps, [rows[0], rows[0] | odd, rows[0]]))
+        )
+        with pytest.raises(InputError, match=f"line 2 has {message}"):
+            read_splits(tmp_path / "t.jsonl")
+    pd.DataFrame({"tokens": TOKENS, "label": IOB2[::-1]}).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(InputError, match="line 2 has 5 tokens and 4 tags"):
+        read_splits(tmp_path / "t.csv")
