@@ -20,6 +20,7 @@ from jaxnoise.cli import _options
 @_options.label_column_option
 @_options.label_separator_option
 @_options.annotator_column_option
+@_options.ignore_column_option
 @click.option("--json", "as_json", is_flag=True, help="Print every change as JSON.")
 def clean(data: str, labels: str, out: Path, as_json: bool, **options: Any) -> None:
     """Copy DATA, with a review's decisions applied.

@@ -99,6 +99,13 @@ annotator_column_option = click.option(
     metavar="NAME",
     help="The column that says who voted, in a table with a row for each vote.",
 )
+ignore_column_option = click.option(
+    "--ignore-column",
+    "ignore_columns",
+    metavar="NAME",
+    multiple=True,
+    help="A column that the model must not see. Repeatable.",
+)
 
 training_options = _combined(
     click.argument("data"),
@@ -142,13 +149,7 @@ training_options = _combined(
         help="Judgements are made by looking at the inputs; outcomes have chance in them. By "
         "default, texts and pictures have judgements.",
     ),
-    click.option(
-        "--ignore-column",
-        "ignore_columns",
-        metavar="NAME",
-        multiple=True,
-        help="A column that the model must not see. Repeatable.",
-    ),
+    ignore_column_option,
     click.option(
         "--keep-column",
         "keep_columns",

@@ -53,6 +53,8 @@ def commands(source: str, data: Dataset, options: Mapping[str, object]) -> dict[
             "--out",
             _beside(source, f"-cleaned{suffix}"),
         ]
+        if data.schema.annotator_column:  # Among votes, fingerprints leave these out.
+            clean += _words({"ignore_column": data.schema.ignored_columns})
         found["clean"] = shlex.join(["jaxnoise", *clean, *_words(_label_options(data))])
     if (run := options.get("using")) is not None:
         # That run decides how to read the data, and its audit refuses the other options.

@@ -77,6 +77,7 @@ def clean(
     label_column: str | Sequence[str] = "label",
     label_separator: str | None = None,
     annotator_column: str | None = None,
+    ignore_columns: Sequence[str] = (),
 ) -> Cleaned:
     """Writes a copy of the data in which the decided labels are changed and the removed left out.
 
@@ -88,6 +89,8 @@ def clean(
             mapping of id to label.
         out: A new file with the suffix of ``source``, or a new folder.
         label_column, label_separator, annotator_column: As the audit had them.
+        ignore_columns: The same. They stay in the copy, and matter only in a table that has a
+            row for each vote, or whose column of images was ignored.
 
     Returns:
         What was changed.
@@ -108,6 +111,7 @@ def clean(
     request = Request(
         read_label_file(labels),
         label_column,
+        ignore_columns,
         annotator_column=annotator_column,
         label_separator=label_separator,
     )

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import re
 from collections.abc import Sequence
 
@@ -114,9 +115,14 @@ def _searched(
     ]
     astray = {row for row in present if by_id[row] not in places[row.fingerprint]}
     has_own_ids = train.table is not None and train.table.find("id") is not None
-    if were_applied := _were_applied(present, len(lost) > len(missed), places, labels):
-        # A removed copy is gone, and its twin is not to follow it.
+    twins = [row.id for row in present if row.decision == "remove"]
+    if were_applied := _were_applied(present, len(lost) - len(missed) > len(twins), places, labels):
         present = [row for row in present if row.decision != "remove"]
+        if twins:
+            warn(
+                f"{train.origin} seems to be cleaned with {origin} already, so it keeps what look "
+                f"like copies of the removed id {listed(twins)}"
+            )
     elif has_own_ids and len(astray) < len(present) and all(by_id[r] is None for r in astray):
         # The ids still hold, so those that are gone were deleted, and only a copy is left.
         present = [row for row in present if row not in astray]
@@ -164,13 +170,13 @@ def _places(content: Content, wanted: set[str]) -> Places:
 
 
 def _were_applied(
-    rows: list[Decision], some_are_gone: bool, places: Places, labels: list[str]
+    rows: list[Decision], most_are_gone: bool, places: Places, labels: list[str]
 ) -> bool:
     """Whether the data was cleaned with these decisions already."""
-    fixes = [row for row in rows if row.decision == "fix"]
-    held = [spelling(r.label) in {labels[at] for at in places[r.fingerprint]} for r in fixes]
-    is_telling = any(len({labels[at] for at in places[r.fingerprint]}) == 1 for r in fixes)
-    return all(held) and (is_telling or some_are_gone)
+    fixes = {(row.fingerprint, spelling(row.label)) for row in rows if row.decision == "fix"}
+    had = [(label, {labels[at] for at in places[mark]}) for mark, label in fixes]
+    is_telling = any(len(found) == 1 for _, found in had)
+    return all(label in found for label, found in had) and (is_telling or most_are_gone)
 
 
 def _among_copies(
@@ -191,33 +197,41 @@ def _among_copies(
     for row in rows:
         units[row.id if words is None else row.id.partition("#")[0]].append(row)
     groups = sorted(units.values(), key=lambda group: all(map(_changes_label, group)))
-    copies = {mark: {unit_of[at]: at for at in found} for mark, found in places.items()}
-    alike = collections.Counter(_said(group) for group in groups)
-    found, taken, doubtful = {}, set[int](), []
+    alike = collections.Counter(map(_said, groups))
+
+    @functools.cache
+    def copies(marks: tuple[str, ...]) -> dict[tuple[str, ...], list[list[int]]]:
+        """The positions of these examples in each copy, by the labels that they have there."""
+        each = [{unit_of[at]: at for at in places[mark]} for mark in marks]
+        by_labels = collections.defaultdict(list)
+        for unit in reversed(each[0]):
+            if all(unit in one for one in each):
+                by_labels[tuple(labels[one[unit]] for one in each)].append([o[unit] for o in each])
+        return by_labels
+
+    found, taken, doubtful = dict[Decision, int](), set[int](), []
     for group in groups:
-        options = [copies[row.fingerprint] for row in group]
-        free = {
-            unit: [option[unit] for option in options]
-            for unit in options[0]
-            if unit not in taken and all(unit in option for option in options)
-        }
+        free = copies(tuple(row.fingerprint for row in group))
+        for left in free.values():
+            while left and unit_of[left[-1][0]] in taken:
+                left.pop()
         # "keep" and "remove" name the label that the example had, and a change names another.
         fit = {
-            unit: sum(
-                (labels[at] == spelling(row.label)) != (_changes_label(row) and not were_applied)
-                for row, at in zip(group, positions, strict=True)
+            had: sum(
+                (label == spelling(row.label)) != (_changes_label(row) and not were_applied)
+                for row, label in zip(group, had, strict=True)
             )
-            for unit, positions in free.items()
+            for had, left in free.items()
+            if left
         }
-        most = max(fit.values(), default=0)
-        best = [unit for unit in fit if fit[unit] == most]
-        differ = len({tuple(labels[at] for at in free[unit]) for unit in best}) > 1
-        if not best or (differ and alike[_said(group)] < len(best)):
+        best = [free[had] for had in fit if fit[had] == max(fit.values())]
+        # Among copies with different labels, it matters which one, unless all get this decision.
+        if not best or (len(best) > 1 and alike[_said(group)] < sum(map(len, best))):
             doubtful += [row.id for row in group]
             continue
         alike[_said(group)] -= 1
-        taken.add(best[0])
-        found.update(zip(group, free[best[0]], strict=True))
+        taken.add(unit_of[best[0][-1][0]])
+        found.update(zip(group, best[0].pop(), strict=True))
     if doubtful:
         warn(
             f"{origin}: left out {counted(len(doubtful), 'decision')} on copies that cannot be "

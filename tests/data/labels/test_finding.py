@@ -95,7 +95,9 @@ def test_on_cleaned_data_the_twin_of_a_removed_copy_stays(reviewed):
     table = pd.DataFrame({"size": [1, 1, 2, 3], "label": list("aabb")})
     file = reviewed(table, {0: ("a", "remove"), 2: ("a", "fix")})
     cleaned = pd.DataFrame({"size": [1, 2, 3], "label": list("aab")})
-    assert read_splits(cleaned, trusted=file).train.trusted.known.tolist() == [False, True, False]
+    with pytest.warns(DataWarning, match="cleaned with .* already.*removed id 0"):
+        train = read_splits(cleaned, trusted=file).train
+    assert train.trusted.known.tolist() == [False, True, False]
 
 
 def test_a_word_is_found_by_its_sentence(reviewed):
