@@ -1,4 +1,11 @@
-"""Columns of dates and times: the trend, the weekday, the season and the time of day."""
+"""Columns of dates and times: the trend, the weekday, the season and the time of day.
+
+It reads 2024-03-31, 20240331, 31/03/2024, 03/31/24, 31.03.2024, 31-Mar-24, March 31, 2024 and
+2024-03, each with or without a time, and a time alone. Months are named in English, times are taken
+as written, and seconds since 1970 are plain numbers. If no cell shows the order, the day comes
+first with dots, and otherwise the month. The season counts only if the training dates span half a
+year, and a later date gets the trend of the last of them.
+"""
 
 import dataclasses
 import datetime

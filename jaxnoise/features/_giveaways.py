@@ -2,6 +2,12 @@
 
 Such a column repeats the label, but so may a very good measurement. They part ways where the label
 is wrong: the measurement then sides with the other columns, and the made column with the label.
+
+A row number in a table sorted by label, or an explanation, goes if it sides with the labels that
+the other columns dispute. One with a value for each class goes if it sides with those that they
+dispute where they are surest, so an honest category of that kind may need ``--keep-column``. Any
+other goes if strong columns dispute its labels about as often where they are surest as elsewhere,
+which is the mark of wrong labels, or if it sides with labels that a review has since corrected.
 """
 
 import dataclasses

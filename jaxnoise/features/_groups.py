@@ -1,4 +1,9 @@
-"""Rows that share an identifier, such as one patient's visits, must not vouch for each other."""
+"""Rows that share an identifier, such as one patient's visits, must not vouch for each other.
+
+A header that names a person, an order or a session makes groups even if it has few values. Of
+several identifiers, the one with the fewest groups counts. Postcodes and surnames make none, nor
+does a column with one value in over a fifth of the rows, or one that merely numbers the classes.
+"""
 
 import dataclasses
 

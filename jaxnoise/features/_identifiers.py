@@ -1,6 +1,10 @@
 """Columns that tell rows, or the people behind them, apart, and say nothing about them.
 
 Numbers alone do not show whether they count customers or measure something, so the header decides.
+
+One with at most 100 values and ten rows to a value stays as a category, which suits a ``shop_id``.
+Postcodes and people's names that differ in most rows are left out too. If a table has nothing but
+codes, they are read as text.
 """
 
 import dataclasses

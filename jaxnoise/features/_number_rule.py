@@ -1,4 +1,8 @@
-"""Numeric columns: placeholders count as empty, extreme cells are capped, long tails shortened."""
+"""Numeric columns: placeholders count as empty, extreme cells are capped, long tails shortened.
+
+With five or more empty cells, a further input marks them. At prediction, a value that lies outside
+the training range by more than that range's length is capped, with a warning.
+"""
 
 import dataclasses
 from typing import Self, TypeVar

@@ -1,4 +1,10 @@
-"""Images with more than 8 bits a pixel, which are brought to 8 bits on one scale for the set."""
+"""Images with more than 8 bits a pixel, which are brought to 8 bits on one scale for the set.
+
+The scale comes from up to 512 training images, and a lone hot pixel does not count. It runs from 0
+to the first of 1, 255, 1,023, 4,095, 16,383 and 65,535 that holds their values. If they fill less
+than an eighth of that, or none holds them, it runs from the lowest to the highest. A set that mixes
+integer and float files has no common scale, and nor has a run from release 1.0.
+"""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any

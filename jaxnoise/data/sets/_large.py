@@ -1,4 +1,9 @@
-"""Clothing1M, mini-WebVision and Tiny-ImageNet, in the layouts that they are published in."""
+"""Clothing1M, mini-WebVision and Tiny-ImageNet, in the layouts that they are published in.
+
+ILSVRC12's folder may also be called ``imagenet``, and may hold flat images in ``val/`` with a
+``val.txt`` of ``NAME CLASS`` lines. Those classes count from 0 in the order of the sorted WordNet
+ids, which is not the devkit's order.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""Rows of a table that are no examples: totals, units, a repeated header, and notes at the end."""
+"""Rows of a table that are no examples: totals, units, a repeated header, and notes at the end.
+
+A row is totals if it is called so and has no class, or if its numbers are the sums of the others.
+A DataFrame without the label column keeps every row, to match the user's own array of labels.
+"""
 
 import re
 
