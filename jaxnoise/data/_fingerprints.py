@@ -65,7 +65,8 @@ def digests(content: Content) -> np.ndarray:
         return _mixed(whole[which] + content.position.astype(np.uint64))
     if isinstance(content, ImageFiles):
         with ThreadPoolExecutor(threads()) as pool:
-            found = pool.map(lambda row: _digest(content._contents(row)), range(len(content)))
+            read = content._contents
+            found = pool.map(lambda row: _digest(read(row)), range(len(content)))
             return np.fromiter(found, np.uint64)
     if content.ndim == 4 and content.shape[1] in (1, 3) and content.shape[3] > 4:
         content = content.transpose(0, 2, 3, 1)  # As images with the channels first are read.

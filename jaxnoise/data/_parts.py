@@ -17,6 +17,7 @@ from jaxnoise.data.images._folders import Folder, split_of
 from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.tables._files import JSON, read_parts, stacked
 from jaxnoise.data.tables._parquet import SUFFIXES as COLUMNAR
+from jaxnoise.data.tables._places import places_in
 from jaxnoise.data.tables._table import Table, as_column
 from jaxnoise.data.tables._tabular import column_labels, from_table
 from jaxnoise.data.words import _conll
@@ -127,7 +128,7 @@ def _without_withheld(examples: Examples) -> Examples:
     return dataclasses.replace(examples, labels=None) if is_withheld else examples
 
 
-def partitions_of(path: Path) -> dict[str, str]:
+def _partitions_of(path: Path) -> dict[str, str]:
     """Spark moves a column into the folders' names, as in ``country=NL/part-0.parquet``."""
     names = itertools.takewhile(lambda name: "=" in name, reversed(path.parent.parts))
     pairs = (tuple(map(urllib.parse.unquote, name.split("=", 1))) for name in names)
@@ -135,9 +136,13 @@ def partitions_of(path: Path) -> dict[str, str]:
 
 
 def _with_partitions(table: Table, path: Path) -> Table:
-    found = {c: v for c, v in partitions_of(path).items() if c.lower() != "split"}
+    found = {c: v for c, v in _partitions_of(path).items() if c.lower() != "split"}
     added = {c: as_column([v] * len(table)) for c, v in found.items() if c not in table.columns}
-    return dataclasses.replace(table, columns=table.columns | added)
+    if not added or table.places is None or not len(table):
+        return table
+    file = dataclasses.replace(table.places[0]["file"], partitions=tuple(added))
+    places = places_in(file, table.places["record"])
+    return dataclasses.replace(table, columns=table.columns | added, places=places)
 
 
 def _with_own_images(table: Table, label_column: str) -> Examples:

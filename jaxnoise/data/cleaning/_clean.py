@@ -124,7 +124,7 @@ def clean(
         with new_file(out) as partial:
             write_npz(path, found, changes, partial)
     elif path.is_dir():
-        tree = Tree.after(changes, path, is_published=found.name is not None)
+        tree = Tree.after(changes, path, found.name)
         with new_folder(out) as partial:
             tree.write(partial)
         renamed = tree.renamed

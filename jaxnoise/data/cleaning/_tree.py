@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed, warn
 from jaxnoise.data.cleaning._changes import Changes
+from jaxnoise.data.cleaning._lists import edited_lists
 from jaxnoise.data.cleaning._tables import edited_tables
 from jaxnoise.data.images._stream import ImageFiles
 from jaxnoise.data.labels._classes import spelling
@@ -27,7 +28,7 @@ class Tree:
 
     Attributes:
         targets: Where each file goes, by where it lies. A removed one is not listed.
-        contents: What an edited table now holds.
+        contents: What an edited or a new table holds.
         renamed: As in ``Cleaned``.
     """
 
@@ -37,23 +38,24 @@ class Tree:
     renamed: dict[str, str] = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def after(cls, changes: Changes, root: Path, is_published: bool) -> "Tree":
-        if is_published:
-            raise InputError(
-                f"{root} is a published set, whose lists others rely on; give the decisions to "
-                "train or audit with --labels"
-            )
+    def after(cls, changes: Changes, root: Path, name: str | None) -> "Tree":
+        """``name`` is that of the published set that it is, if any."""
         tree = cls(root, {path: path for path in _files_under(root)})
+        if name in ("clothing1m", "webvision"):  # Other lists may name a removed image too.
+            return tree._with(edited_lists(changes, root))
         images = tree._images(changes)
         staying = {path for row, path in enumerate(images) if row not in changes.gone}
         for path in set(images) - staying:
             tree.targets.pop(path, None)
-        if changes.rows.places is None:
-            tree._move(changes, images)
-        else:
-            edited = edited_tables(changes).items()
-            tree.contents = {path.relative_to(root).as_posix(): new for path, new in edited}
+        if changes.rows.places is not None:
+            return tree._with(edited_tables(changes))
+        tree._move(changes, images)
         return tree
+
+    def _with(self, contents: dict[Path, bytes]) -> "Tree":
+        self.contents = {path.relative_to(self.root).as_posix(): c for path, c in contents.items()}
+        self.targets |= {path: path for path in self.contents}
+        return self
 
     def _images(self, changes: Changes) -> list[str]:
         files = changes.rows.inputs
@@ -89,7 +91,7 @@ class Tree:
             self.targets[images[row]] = target
             if target != str(wanted):
                 self.renamed[images[row]] = target
-        tables = [path for path in self.targets if path.lower().endswith(SUFFIXES)]
+        tables = [p for p in self.targets if p.lower().endswith(SUFFIXES) and p[-4:] != ".txt"]
         if tables and (changes.labels or changes.gone):
             warn(
                 f"{self.root}: the classes are the folders' names, so {listed(tables, 3)} stayed "

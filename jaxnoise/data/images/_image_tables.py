@@ -149,7 +149,9 @@ def _flagged(table: Table) -> np.ndarray | None:
         return None
     classes = from_text(names)
     if table.edition == 1 or counts.max() == 1:
-        return np.where(counts == 1, classes[marked.argmax(1)], None)  # type: ignore[call-overload]
+        labels = classes[marked.argmax(1)]
+        labels[counts != 1] = None
+        return labels
     unlabelled = table.find("Unlabeled")
     blank = np.isin(texts(table.columns[unlabelled]), ("1", "1.0")) if unlabelled else counts < 0
     sets = (None if b else LabelSet(classes[row]) for row, b in zip(marked, blank, strict=True))

@@ -192,7 +192,7 @@ def _among_copies(
     The decisions on one sentence go to one copy of it.
     """
     words = train.words
-    unit_of = np.arange(len(labels)) if words is None else words.sentence
+    unit_of = range(len(labels)) if words is None else words.sentence.tolist()
     units = collections.defaultdict(list)
     for row in rows:
         units[row.id if words is None else row.id.partition("#")[0]].append(row)

@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxnoise._errors import InputError
 from jaxnoise._messages import listed
-from jaxnoise.data._dataset import Dataset
+from jaxnoise.data._dataset import Dataset, Votes
 from jaxnoise.data._schema import Label, Schema
 from jaxnoise.data._source import Examples
 from jaxnoise.data.labels._classes import as_set, find_classes, from_text, positions
@@ -89,7 +89,7 @@ def with_kind(examples: Examples, schema: Schema) -> Examples:
     votes = examples.votes and examples.votes._replace(label=as_kind(examples.votes.label, schema))
     if votes is not None:
         cast = np.not_equal(votes.label, None)  # type: ignore[call-overload]
-        votes = votes._make(part[cast] for part in votes)
+        votes = Votes(*(part[cast] for part in votes))
     return dataclasses.replace(examples, labels=as_kind(examples.labels, schema), votes=votes)
 
 

@@ -16,6 +16,15 @@ from jaxnoise._messages import counted, listed, warn
 from jaxnoise.data._source import Examples, Source
 from jaxnoise.data.images._folders import Folder, from_paths, is_image
 
+TRAINING_LISTS = (
+    *(
+        f"{at}noisy_{name}.txt"
+        for at in ("", "annotations/")
+        for name in ("label_kv", "train_key_list")
+    ),
+    "info/train_filelist_google.txt",
+)
+
 _WEBVISION_CLASSES = 50
 _WORDNET_ID = re.compile(r"n\d{8}")
 

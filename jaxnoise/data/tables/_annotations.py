@@ -11,12 +11,14 @@ from jaxnoise._messages import listed
 
 Record = Mapping[str, Any]
 Way = tuple[str | int, ...]  # The keys that lead from a record to a value in it.
+Answer = tuple[str, Record, Any, Way | None]  # The question, the annotation, a label and its place.
 
 VERDICT = "answer"  # Prodigy's, on the label that it showed.
 _VERDICTS = ("accept", "reject", "ignore")
 _CHOSEN = "accept"
 _ABOUT_THE_TASK = (VERDICT, _CHOSEN, "options", "config", "meta", "score", "priority", "flagged")
 _ANSWERS = ("choices", "rating")
+_NO_ANSWER: Answer = ("", {}, None, None)
 
 
 class Row(NamedTuple):
@@ -91,19 +93,19 @@ def _from_tasks(tasks: Sequence[Record], label: str, origin: str) -> Iterator[Ro
             yield Row(number, inputs, ("data", label))
             continue
         found = [answer for answer in found if answer[0] == label or label not in questions]
-        for _, annotation, value, way in found or [("", {}, None, None)]:
+        for _, annotation, value, way in found or [_NO_ANSWER]:
             who = annotation.get("completed_by", 0)
             who = who.get("email", who.get("id")) if isinstance(who, dict) else who
             kept = {"annotator": who, "annotation_id": annotation.get("id")}
             yield Row(number, inputs | {label: value} | kept, way)
 
 
-def _answers(task: Record, origin: str) -> Iterator[tuple[str, Record, Any, Way]]:
+def _answers(task: Record, origin: str) -> Iterator[Answer]:
     for a, annotation in _objects(task.get("annotations")):
         for r, result in (
             () if annotation.get("was_cancelled") else _objects(annotation.get("result"))
         ):
-            value = result.get("value") if isinstance(result.get("value"), dict) else {}
+            value = result["value"] if isinstance(result.get("value"), dict) else {}
             if "start" in value:
                 raise _spans(origin)
             for key in filter(value.__contains__, _ANSWERS):

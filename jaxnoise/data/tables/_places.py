@@ -18,6 +18,7 @@ class TableFile:
         headers: The header's cells, if it has one.
         lines: The line where each record starts, from 1, if it has lines.
         class_names: For each column of codes, the name of 0, 1, ...
+        partitions: The columns that it gets from its folders' names.
     """
 
     path: Path
@@ -25,6 +26,7 @@ class TableFile:
     headers: tuple[str, ...] = ()
     lines: Sequence[int] | np.ndarray | None = None
     class_names: Mapping[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
+    partitions: tuple[str, ...] = ()
 
     def position_of(self, column: str) -> int:
         """pandas calls a column without a name ``Unnamed: 3``, and so does a table."""

@@ -107,10 +107,10 @@ def _by_word(examples: Examples, label_column: str, wanted: bool) -> Examples:
     table, origin = examples.table, examples.origin
     if examples.words is not None:
         return examples
-    label = table and tags_column(table, label_column)
+    label = None if table is None else tags_column(table, label_column)
     if not (label or wanted):
         return examples
-    tokens = table and next(filter(None, map(table.find, _TOKENS)), None)
+    tokens = None if table is None else next(filter(None, map(table.find, _TOKENS)), None)
     if table is None or not tokens or (lists := _lists(table.columns[tokens])) is None:
         raise InputError(
             f"the run tags words, and {origin} has no lists of them; give a .conll file, or a "
@@ -144,9 +144,9 @@ def _by_word(examples: Examples, label_column: str, wanted: bool) -> Examples:
     renamed = label_column if label and not table.find(label_column) else label
     if label and renamed:
         columns[renamed] = columns.pop(label)
-    by_word = from_sentences(origin, sentences, columns, renamed or None)
+    by_word = from_sentences(origin, sentences, columns, renamed)
     return dataclasses.replace(
         by_word,
-        words=by_word.words and dataclasses.replace(by_word.words, column=label or None),
+        words=by_word.words and dataclasses.replace(by_word.words, column=label),
         places=None if table.places is None else table.places.repeat(lengths),
     )

@@ -17,7 +17,7 @@ from jaxnoise import DataWarning, InputError, data
 from jaxnoise.cli._main import command_line
 from jaxnoise.data._internal import read_splits
 from tests.data.formats import CODED, arrow_table, json_lines
-from tests.data.layouts import image_folder
+from tests.data.layouts import clothing1m, image_folder, tiny_imagenet, webvision
 
 pytestmark = pytest.mark.filterwarnings("error::jaxnoise.DataWarning")
 
@@ -214,6 +214,24 @@ def test_of_a_folder_of_parts_only_those_with_a_decision_change():
     assert changed == {"data/train-1-of-3.parquet", "data/train-2-of-3.parquet"}
     train = read_splits("new").train
     assert [train.classes[label] for label in train.labels] == ["oak", "élm", "élm", "élm"]
+
+
+def test_a_row_moves_to_the_partition_of_its_label():
+    table = pa.table({"x": [1, 2, 3, 4], "label": ["a b", "a b", "a b", "c/d"]})
+    parquet.write_to_dataset(table, "set", partition_cols=["label"])
+    cleaned("set", "0,c/d,fix", "1,,remove", "3,a b,fix")
+    found = parquet.read_table("new").sort_by("x").to_pydict()
+    assert found == {"x": [1, 3, 4], "label": ["c/d", "a b", "a b"]}
+
+
+@pytest.mark.parametrize("layout", [clothing1m, webvision, tiny_imagenet])
+def test_the_large_sets_stay_in_their_layouts(layout):
+    old = read_splits(layout(Path("set"), classes=2, train=4, test=2), image_size=8)
+    ids, labels = old.train.ids, old.train.labels.tolist()
+    cleaned("set", f'"{ids[0]}",{old.train.classes[1]},fix', f'"{ids[3]}",,remove')
+    new = read_splits("new", image_size=8)
+    assert (new.train.name, len(new.test)) == (old.train.name, 2)
+    assert sorted(new.train.labels) == sorted([1, *labels[1:3]])
 
 
 def test_a_named_set_becomes_an_archive():
