@@ -78,8 +78,8 @@ def image_peers(name: str, images: np.ndarray, with_pytorch: bool) -> dict[str, 
     network = functools.partial(encoder.network.apply, encoder.variables)
     pixels = graph.input("pixels", np.uint8, ["batch", *one])
     result = traced(network, pixels, (*jax.export.symbolic_shape("batch"), *one), np.uint8)
-    content = as_model_file(graph.finished(result, "features", ["batch", encoder.width]), {})
-    session = onnxruntime.InferenceSession(content)
+    graph.output("features", result, ["batch", encoder.width])
+    session = onnxruntime.InferenceSession(as_model_file(graph, {}))
 
     def in_batches(model: Callable[[np.ndarray], np.ndarray]) -> Encode:
         return lambda size: np.concatenate(

@@ -26,8 +26,8 @@ def by_onnxruntime(function, x):
     graph = Graph()
     given = graph.input("x", x.dtype, ["batch", *x.shape[1:]])
     result = traced(function, given, (*jax.export.symbolic_shape("batch"), *x.shape[1:]), x.dtype)
-    content = as_model_file(graph.finished(result, "y", ["batch", "classes"]), {})
-    return onnxruntime.InferenceSession(content).run(None, {"x": x})[0]
+    graph.output("y", result, ["batch", "classes"])
+    return onnxruntime.InferenceSession(as_model_file(graph, {})).run(None, {"x": x})[0]
 
 
 def with_random_weights(module, x):

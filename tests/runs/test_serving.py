@@ -64,12 +64,12 @@ def text_run(tmp_path_factory):
     return dataclasses.replace(jaxnoise.load_run(folder / "run"), _devices=QUICK["devices"])
 
 
-def served(texts):
+def served(texts, output="probabilities"):
     tokenizer = tokenizers.Tokenizer.from_file("tokenizer.json")
     tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
     each = tokenizer.encode_batch(texts)
     feed = {"input_ids": [e.ids for e in each], "attention_mask": [e.attention_mask for e in each]}
-    return onnxruntime.InferenceSession("model.onnx").run(None, feed)[0]
+    return onnxruntime.InferenceSession("model.onnx").run([output], feed)[0]
 
 
 def by_the_manual(word, **given):
@@ -164,6 +164,38 @@ def test_a_tokenizer_of_scored_pieces_as_the_multilingual_encoder_has(tmp_path):
     assert "😡" in text_reading(run.schema).wording.letters
     run.export("model.onnx")
     np.testing.assert_allclose(served(ODD_TEXTS), run.predict_proba(ODD_TEXTS), rtol=1e-3)
+
+
+@pytest.mark.slow
+def test_several_labels_are_served_with_their_thresholds(tmp_path):
+    sets = [[word for word in ("card", "refund") if word in text] for text in TEXTS]
+    run = jaxnoise.fit(None, (TEXTS, sets), encoder=tiny_bert(tmp_path / "b"), epochs=3, **QUICK)
+    run.export("model.onnx")
+
+    facts = onnxruntime.InferenceSession("model.onnx").get_modelmeta().custom_metadata_map
+    applies = served(ODD_TEXTS) > json.loads(facts["thresholds"])
+    names = np.array(json.loads(facts["classes"]))
+    assert [set(names[row]) for row in applies] == list(map(set, run.predict(ODD_TEXTS)))
+    np.testing.assert_allclose(served(ODD_TEXTS), run.predict_proba(ODD_TEXTS), atol=1e-4)
+    assert applies.any() and not applies.all()
+
+
+@pytest.mark.slow
+def test_a_sentence_goes_in_as_a_row_for_each_word_and_gets_a_valid_sequence(tmp_path):
+    sentences = [" ".join(RNG.permutation(["my card", *WORDS[1:4]])).split() for _ in range(40)]
+    tags = [[{"my": "B-A", "card": "I-A"}.get(word, "O") for word in one] for one in sentences]
+    bert = tiny_bert(tmp_path / "bert")
+    run = jaxnoise.fit(None, (sentences, tags), encoder=bert, epochs=10, **QUICK)
+    run.export("model.onnx")
+
+    mended = 0
+    for count in (1, 2, 7, 9, 12, 30, 70):
+        words = RNG.choice([*WORDS, "a" * 30, "\u200b"], count).tolist()
+        probabilities, best = served(words), served(words, "tags")
+        np.testing.assert_allclose(probabilities, run.predict_proba([words]), atol=1e-4)
+        assert [run.classes[tag] for tag in best] == run.predict([words]).tolist()
+        mended += (best != probabilities.argmax(1)).sum()
+    assert mended
 
 
 @pytest.mark.slow

@@ -66,10 +66,12 @@ class Spelling:
     def of(self, texts: Sequence[str]) -> list[str]:
         return ["".join(self.pieces[token] for token in ids[1:-1]) for ids in self.tokens(texts)]
 
-    def tokenizer_file(self) -> bytes:
+    def tokenizer_file(self, of_words: bool = False) -> bytes:
         """A ``tokenizer.json`` that takes raw text, cuts none, and pads a batch to its longest."""
-        steps = [{"type": "Strip", "strip_left": True, "strip_right": True}]
+        steps: list[dict[str, Any]] = [{"type": "Strip", "strip_left": True, "strip_right": True}]
         steps += [{"type": "Lowercase"}] * self._encoder.lower_case
+        if of_words:  # As WordEncoder gives them to the tokenizer.
+            steps = [{"type": "Prepend", "prepend": " "}]
         steps += filter(None, [self._file.get("normalizer")])
         padding = {"strategy": "BatchLongest", "direction": "Right", "pad_to_multiple_of": None}
         changes = {

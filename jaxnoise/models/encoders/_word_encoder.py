@@ -64,7 +64,18 @@ class WordEncoder:
         self._reader = reader
         self.name, self.width, self.digest = reader.name, reader.width, f"{reader.digest}-words"
         self.network = BertWords(reader.network.sizes, reader.max_tokens)
-        self._room = min(reader.max_tokens, LONGEST_WINDOW) - 2
+        self.room = min(reader.max_tokens, LONGEST_WINDOW) - 2
+        self.most_pieces = max(min(MOST_PIECES, self.room // 4), 1)
+
+    @property
+    def marks(self) -> tuple[int, int]:
+        """The tokens that start and end a window."""
+        ((ids, _),) = self._reader.tokenizer.encode([""])
+        return ids[0], ids[-1]
+
+    @property
+    def word_vectors(self) -> np.ndarray:
+        return self._reader.trainable_params()["words"]["embedding"]
 
     @property
     def variables(self) -> dict[str, Any]:
@@ -93,13 +104,12 @@ class WordEncoder:
         # RoBERTa's vocabulary tells a word's start by the space before it.
         spaced = [f" {word[:200]}".encode(errors="replace").decode() for word in distinct]
         spelt = [tokens.ids for tokens in self._reader.tokenizer.encode(spaced)]
-        most = max(min(MOST_PIECES, self._room // 4), 1)
+        most, marks = self.most_pieces, self.marks
         # A word with no pieces, such as a space, is read as the end mark.
         pieces = {w: ids[1:-1][:most] or ids[-1:] for w, ids in zip(distinct, spelt, strict=True)}
-        marks = spelt[0][0], spelt[0][-1]
         for number, examples in wanted.items():
             sentence = [pieces[word] for word in words.sentences[number]]
-            yield from _cut(sentence, examples, marks, self._room)
+            yield from _cut(sentence, examples, marks, self.room)
 
     def _batch(self, members: Sequence[Sequence[_Window]], shape: tuple[int, int]) -> Batch:
         pieces, positions = np.zeros((2, *shape), np.int32)
@@ -118,7 +128,10 @@ class WordEncoder:
 def _cut(
     sentence: Sequence[list[int]], examples: Mapping[int, int], marks: tuple[int, int], room: int
 ) -> Iterator[_Window]:
-    """A long sentence is read in windows that overlap, so that every word has its context."""
+    """A long sentence is read in windows that overlap, so that every word has its context.
+
+    An exported model repeats these cuts.
+    """
     pieces = list(itertools.chain.from_iterable(sentence))
     lengths = np.array(list(map(len, sentence)))
     word = np.repeat(np.arange(len(sentence)), lengths)

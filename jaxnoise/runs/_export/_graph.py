@@ -72,6 +72,7 @@ class Graph:
     def __init__(self, numbers: Iterator[int] | None = None) -> None:
         self._numbers = numbers or itertools.count()
         self._inputs: list[onnx.ValueInfoProto] = []
+        self._outputs: list[onnx.ValueInfoProto] = []
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
 
@@ -100,16 +101,42 @@ class Graph:
         self._constants.append(onnx.numpy_helper.from_array(array, name))
         return Value(self, name)
 
-    def finished(self, result: Value, name: str, shape: Sequence[int | str]) -> onnx.GraphProto:
-        """The graph, with one output of float32."""
-        nodes = [*self._nodes, onnx.helper.make_node("Identity", [result.name], [name])]
-        output = _described(name, np.float32, shape)
-        return onnx.helper.make_graph(nodes, name, self._inputs, [output], self._constants)
+    def output(
+        self, name: str, value: Value, shape: Sequence[int | str], dtype: Any = np.float32
+    ) -> None:
+        self._nodes.append(onnx.helper.make_node("Identity", [value.name], [name]))
+        self._outputs.append(_described(name, dtype, shape))
+
+    def accumulated(
+        self,
+        step: Callable[["Graph", Value, Value], Value],
+        start: np.ndarray,
+        rows: Value,
+        backwards: bool = False,
+    ) -> Value:
+        """Each state, where ``step(graph, state, row)`` makes the next from a row of floats."""
+        body, name = self.inner(), f"Scan_{next(self._numbers)}"
+        state = body.input(f"{name}_before", start.dtype, start.shape)
+        state = step(body, state, body.input(f"{name}_row", np.float32, [None]))
+        for use in ("after", "kept"):
+            body.output(f"{name}_{use}", state, start.shape, start.dtype)
+        order: Any = {f"scan_{side}_directions": [int(backwards)] for side in ("input", "output")}
+        names = [self.constant(start).name, rows.name], [f"{name}_last", name]
+        self._nodes.append(
+            onnx.helper.make_node("Scan", *names, body=body.finished(), num_scan_inputs=1, **order)
+        )
+        return Value(self, name)
+
+    def finished(self) -> onnx.GraphProto:
+        name = f"graph_{next(self._numbers)}"
+        return onnx.helper.make_graph(
+            self._nodes, name, self._inputs, self._outputs, self._constants
+        )
 
 
-def as_model_file(graph: onnx.GraphProto, metadata: dict[str, str]) -> bytes:
+def as_model_file(graph: Graph, metadata: dict[str, str]) -> bytes:
     model = onnx.helper.make_model(
-        graph,
+        graph.finished(),
         producer_name="jaxnoise",
         producer_version=jaxnoise.__version__,
         ir_version=IR_VERSION,

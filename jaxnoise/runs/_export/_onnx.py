@@ -12,11 +12,12 @@ from jaxnoise import _files
 from jaxnoise._errors import InputError
 from jaxnoise.data import Schema
 from jaxnoise.features._internal import TextReading, text_reading
-from jaxnoise.models._internal import TextEncoder, load_encoder, spelling
+from jaxnoise.models._internal import TextEncoder, WordEncoder, load_encoder, spelling
 from jaxnoise.runs._export._graph import Graph, Value, as_model_file
 from jaxnoise.runs._export._served import Function, Served
 from jaxnoise.runs._export._text import TOKEN_INPUTS, classified, for_each_text
 from jaxnoise.runs._export._trace import traced
+from jaxnoise.runs._export._words import best_valid_tags, word_features
 
 TOKENIZER = "tokenizer.json"
 MOST_BYTES = 2**31 - 2**26  # Of weights. Protobuf ends at 2 GiB.
@@ -39,11 +40,16 @@ def write_onnx(served: Served, path: Path) -> str:
     reading = text_reading(schema)
     if reading and schema.backbone:
         built = _for_text(graph, served, reading)
+    elif "words" in (schema.encoding or {}) and schema.backbone:
+        built = _for_words(graph, served)
     else:
         built = _for_arrays(graph, served)
+    graph.output("probabilities", built.result, ["batch", len(schema.classes)])
+    if schema.kind == "word":
+        graph.output("tags", best_valid_tags(built.result, schema), ["batch"], np.int64)
     facts = {"classes": schema.classes, "class_names": schema.class_names, "input": built.takes}
     content = as_model_file(
-        graph.finished(built.result, "probabilities", ["batch", len(schema.classes)]),
+        graph,
         {
             key: value if isinstance(value, str) else json.dumps(value)
             for key, value in (facts | served.metadata).items()
@@ -70,17 +76,39 @@ def _for_text(graph: Graph, served: Served, reading: TextReading) -> _Built:
         f"input_ids and attention_mask, int64 [batch, tokens]: the whole text of {what}, "
         f"by the {TOKENIZER} beside this model"
     )
-    each = list(spelt.tokens(_TRIAL_TEXTS))
-    mask = np.arange(max(map(len, each))) < np.array(list(map(len, each)))[:, None]
-    ids = np.zeros(mask.shape, np.int64)
-    ids[mask] = np.concatenate(each)
-    trial = dict(zip(TOKEN_INPUTS, (ids, mask.astype(np.int64)), strict=True))
+    trial = _padded(list(spelt.tokens(_TRIAL_TEXTS)))
     expected: Any
     if reading.length:
         expected = jax.jit(served.probabilities)(encoder.padded(_TRIAL_TEXTS, reading.length)[0])
     else:
         expected = served.predict(_TRIAL_TEXTS)
     return _Built(result, takes, trial, expected, spelt.tokenizer_file())
+
+
+def _for_words(graph: Graph, served: Served) -> _Built:
+    reader = cast(TextEncoder, load_encoder(str(served.schema.backbone)))
+    ids, mask = (graph.input(name, np.int64, ["batch", "tokens"]) for name in TOKEN_INPUTS)
+    features = word_features(ids, mask, WordEncoder(reader))
+    shape = (*jax.export.symbolic_shape("batch"), reader.width)
+    takes = (
+        "input_ids and attention_mask, int64 [batch, tokens]: one sentence, with a row for each "
+        f"word, by the {TOKENIZER} beside this model"
+    )
+    words = _TRIAL_TEXTS[0].split()
+    return _Built(
+        traced(served.probabilities, features, shape, np.float32),
+        takes,
+        _padded(list(reader.tokenizer.encode_whole([f" {word}" for word in words]))),
+        served.predict([words]),
+        spelling(reader, "").tokenizer_file(of_words=True),
+    )
+
+
+def _padded(each: list[list[int]]) -> dict[str, np.ndarray]:
+    mask = np.arange(max(map(len, each))) < np.array(list(map(len, each)))[:, None]
+    ids = np.zeros(mask.shape, np.int64)
+    ids[mask] = np.concatenate(each)
+    return dict(zip(TOKEN_INPUTS, (ids, mask.astype(np.int64)), strict=True))
 
 
 def _for_arrays(graph: Graph, served: Served) -> _Built:
@@ -91,6 +119,8 @@ def _for_arrays(graph: Graph, served: Served) -> _Built:
         shape, dtype = schema.shape, jax.dtypes.canonicalize_dtype(schema.dtype)
         function = _after_encoder(schema.backbone, served.probabilities)
     name, what = "inputs", "the rows that run.inputs gives"
+    if schema.kind == "word":
+        what += ", for the words of one sentence"
     if are_pixels:
         name, what = "pixels", _pixels_in_words(schema)
     x = graph.input(name, dtype, ["batch", *shape])
@@ -117,7 +147,8 @@ def _pixels_in_words(schema: Schema) -> str:
 
 def _refuse_too_large(served: Served) -> None:
     weights, backbone = served.weights, served.schema.backbone
-    if (reading := text_reading(served.schema)) and backbone and not reading.length:
+    reading = text_reading(served.schema)
+    if backbone and ((reading and not reading.length) or served.schema.kind == "word"):
         weights = weights, load_encoder(backbone).trainable_params()
     elif backbone and len(served.schema.shape) == 3:
         weights = weights, load_encoder(backbone).variables
@@ -130,7 +161,7 @@ def _refuse_too_large(served: Served) -> None:
 
 def _try_out(content: bytes, built: _Built) -> None:
     """A model that answers otherwise than its run is never written."""
-    (found,) = onnxruntime.InferenceSession(content).run(None, built.trial)
+    (found,) = onnxruntime.InferenceSession(content).run(["probabilities"], built.trial)
     if not np.allclose(found, built.expected, rtol=0, atol=TOLERANCE, equal_nan=True):
         raise InputError(
             "as ONNX, the model gives other probabilities than the run does, so it was not "

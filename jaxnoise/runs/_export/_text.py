@@ -24,8 +24,8 @@ def for_each_text(graph: Graph, classify: Callable[[Value], Value], shape: list[
     batch = [graph.input(name, np.int64, ["batch", "tokens"]) for name in TOKEN_INPUTS]
     body = graph.inner()
     ids, mask = (body.input(f"one_{name}", np.int64, ["tokens"]) for name in TOKEN_INPUTS)
-    one = body.finished(classify(ids.where(mask > 0)), "one_result", shape)
-    return graph.Scan(*batch, body=one, num_scan_inputs=len(batch))
+    body.output("one_result", classify(ids.where(mask > 0)), shape)
+    return graph.Scan(*batch, body=body.finished(), num_scan_inputs=len(batch))
 
 
 def classified(

@@ -9,6 +9,11 @@ from jaxnoise._messages import listed
 from jaxnoise.runs._export._served import Served, is_onnx
 from jaxnoise.runs._export._stablehlo import write_stablehlo
 
+_ALSO = {
+    "set": "\na label applies if its probability is above its entry in the metadata's thresholds",
+    "word": "\nits second output, tags, is the best valid sequence, as positions in those classes",
+}
+
 
 def export(served: Served, path: Path) -> str:
     """Returns what the model takes and gives, in words."""
@@ -29,5 +34,5 @@ def export(served: Served, path: Path) -> str:
     takes = write_onnx(served, path)
     return (
         f"it takes {takes}\nit gives probabilities for the classes in its metadata: "
-        f"{listed(list(map(repr, classes)), 10)}"
+        f"{listed(list(map(repr, classes)), 10)}{_ALSO.get(served.schema.kind, '')}"
     )
