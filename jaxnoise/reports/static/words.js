@@ -2,6 +2,7 @@
 // A sentence's words are consecutive examples, and spans count from its first.
 
 const WORDS_AROUND = 40;
+const USES_COUNTED = 200;
 const HUES_OF_TYPES = [255, 150, 60, 330, 200, 25, 295, 110];
 
 const { words } = page;
@@ -220,11 +221,13 @@ Object.assign(labelling, {
   },
   evidence(example) {
     const draw = () => {
-      const others = wordsWithText().get(wordOf(example)).filter((word) => sentenceOf[word] !== sentenceOf[example]);
-      const tally = [...grouped(others.slice(0, 2000), (word) => [typeOfLabel[classOf.get(labelOf(word))]])]
+      const same = wordsWithText().get(wordOf(example));
+      const others = same.slice(0, USES_COUNTED).filter((word) => sentenceOf[word] !== sentenceOf[example]);
+      const tally = [...grouped(others, (word) => [typeOfLabel[classOf.get(labelOf(word))]])]
         .sort((a, b) => b[1].length - a[1].length)
         .map(([type, all]) => `${labelling.names[type]} ${count(all.length)}×`);
-      return [`“${wordOf(example)}” ${tally.length ? `in other sentences: ${tally.join(", ")}` : "is in no other sentence"}`];
+      const where = same.length > USES_COUNTED ? `in ${count(others.length)} of its other uses` : "in other sentences";
+      return [`“${wordOf(example)}” ${tally.length ? `${where}: ${tally.join(", ")}` : "is in no other sentence"}`];
     };
     return [live(part("caption"), draw)];
   },
