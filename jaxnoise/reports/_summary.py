@@ -30,9 +30,9 @@ def headline(findings: Findings, noun: str) -> str:
     low, high = findings.noise_rate_range
     total = f"the {len(findings.ids):,} {noun}s"
     if high < 1:
-        rate = "Under 1%" if findings.noise_rate < 0.01 else f"About {findings.noise_rate:.0%}"
+        rate = "under 1%" if findings.noise_rate < 0.01 else f"about {findings.noise_rate:.0%}"
         basis = f", judging by {findings.checked:,} checked at random" * bool(findings.checked)
-        return f"{rate} of {total} are wrong ({low:.0%} to {high:.0%}){basis}."
+        return f"Between {low:.0%} and {high:.0%} of {total} are wrong, most likely {rate}{basis}."
     if low:
         return f"At least {low:.0%} of {total} are wrong, and there may be many more."
     if likely := np.count_nonzero(findings.flag == "likely"):

@@ -73,7 +73,7 @@ def test_each_kind_of_finding_has_a_view(write):
     assert listed(page, "outliers")[:2] == [59, 58]
     assert listed(page, "copies") == [40, 41, 30, 33, 36]  # The conflicting group comes first.
     assert listed(page, "test") == [50]
-    assert "About 17% of the 60 labels are wrong (10% to 30%)." in text
+    assert "Between 10% and 30% of the 60 labels are wrong, most likely about 17%." in text
     assert "Few examples of &lt;ant&gt;." in text
 
 

@@ -209,6 +209,13 @@ def test_a_photo_is_shown_whole_and_enlarges_to_its_original(page, review, tmp_p
 
     expect(page.locator("#large img")).to_have_js_property("naturalWidth", 900)
 
+    review.type("x")  # The next round still shows it, and can restore it.
+    dataset = data.load(tmp_path / "my photos", labels=review.save()).train
+    review.show(dataset, findings_for(dataset, 0, 0))
+    review.view("decided")
+    page.wait_for_function(f"() => {edge}[0] > 200")
+    assert (review.ids(), review.text(".own")) == (["a/#0 é%.png"], "RemovedRestore")
+
 
 def test_filters_stay_in_their_tab_and_each_tab_counts_its_list(page, review):
     table = pd.DataFrame({"x": range(60), "label": ["book_flight", "Café", "c"] * 20})

@@ -216,6 +216,13 @@ def test_two_reviewers_spans_are_never_mixed_and_plain_tags_are_mended_alone(rev
     review.type("t")
     assert tags_saved(review) == "B-PER I-PER B-PER I-PER B-LOC"
 
+    review.set("search", "id 0#4")
+    review.on_card(0, "remove")
+    both = review.save()  # It mends a sentence and removes it, and does not disagree with itself.
+    assert "disagrees" not in review.load(both)
+    review.forget()
+    assert "disagrees" not in review.load(both)
+
     review.show(*tagged("DET NOUN NOUN VERB NOUN"))
     mend(review, "0#1", "Shift+ArrowRight", *"verb")
     assert tags_saved(review) == "DET NOUN VERB VERB NOUN"

@@ -58,6 +58,12 @@ const recordDigest = untilChanged(() => {
   return digest;
 });
 
+const isSaved = () => savedAs?.digest === recordDigest();
+
+addEventListener("beforeunload", (event) => {
+  if (!$("unsaved").hidden && totals().decided && !isSaved()) event.preventDefault();
+});
+
 function describeLoad(name, text) {
   try {
     const { added, agreed, disputed, left, isUnchecked } = loadFile(name, text);

@@ -9,19 +9,18 @@ function showGuide() {
   const chosenRows = page.views.next?.length ? page.views.next : [];
   const toReview = [...new Set([...chosenRows, ...suspects()])];
   const reviewed = toReview.filter((example) => stateOf(example) !== "open").length;
-  const isSaved = totals().decided > 0 && savedAs?.digest === recordDigest();
   const hasNewAnswers = wrong + right > page.checked;
 
   $("headline").textContent = (hasNewAnswers && spotEstimate()) || auditsHeadline;
   $("spot-status").textContent =
     `${count(answered.length)} of ${count(asked)} answered${skipped.length ? `, ${count(skipped.length)} skipped` : ""}`;
   $("review-status").textContent = `${count(reviewed)} of ${count(toReview.length)} decided`;
-  $("save-status").textContent = isSaved ? "All saved" : totals().decided ? "Not yet saved" : "Nothing to save yet";
+  $("save-status").textContent = isSaved() ? "All saved" : totals().decided ? "Not yet saved" : "Nothing to save yet";
   if ($("sharpen")) $("sharpen").hidden = !hasNewAnswers || wrong + right < FEWEST_ANSWERS;
   $("go-review").value = chosenRows.some((example) => stateOf(example) === "open") ? "next" : "suspects";
 
   const isMeasured = answered.length === asked || (page.checked >= FEWEST_ANSWERS && !skipped.length);
-  const done = [isMeasured, reviewed === toReview.length, isSaved];
+  const done = [isMeasured, reviewed === toReview.length, isSaved()];
   [...$("steps").children].forEach((node, at) => {
     node.classList.toggle("done", done[at]);
     node.querySelector("button").classList.toggle("primary", at === done.indexOf(false));
@@ -36,7 +35,7 @@ function showGuide() {
     "Next, save your decisions.",
     "Next, clean the data with the command below.",
   ][[...done, false].indexOf(false)];
-  $("stale").hidden = isSaved;
+  $("stale").hidden = isSaved();
   $("stale-words").textContent = savedAs ? "Your decisions have changed since you saved." : "Your decisions are only in this browser.";
   // Firefox gives each file a store of its own, and the review may have moved to another computer.
   $("from-file").hidden = Boolean(savedAs) || !decidedEarlier().size;

@@ -90,6 +90,17 @@ function decisionIn(line) {
   return page.words && label !== givenOf(example) ? { label } : {};
 }
 
+// Whether a line goes against the record. `together` are the file's lines on the same sentence.
+function differs({ example, theirs, kind }, together) {
+  const [mine, state] = [entryOf(example), stateOf(example)];
+  if (!theirs.kind) return false;
+  if (mine.kind) return !agree(mine, theirs) && !(state === "remove" && theirs.kind === "remove");
+  if (state === "remove") return !together.some((line) => line.kind === "remove");
+  if (theirs.kind === "remove") return labelling.fellowsOf(example).some((one) => entryOf(one).kind);
+  // A label that was kept, and is another now, has been corrected since.
+  return kind === "keep" && theirs.kind === "fix";
+}
+
 // Returns how many of the lines were new, agreed, disputed and not understood.
 function merge(lines, set, setById) {
   const outcome = { added: 0, agreed: 0, disputed: 0, left: [] };
@@ -104,23 +115,15 @@ function merge(lines, set, setById) {
       outcome.left.push(line.id);
     }
   }
-  const differs = ({ example, theirs, kind }) => {
-    if (!theirs.kind) return false;
-    const state = stateOf(example);
-    if (theirs.kind === "remove" && state !== "remove") return labelling.fellowsOf(example).some((one) => entryOf(one).kind);
-    // A label that was kept, and is another now, has been corrected since.
-    if (state === "open") return kind === "keep" && theirs.kind === "fix";
-    return !agree({ kind: state, label: labelOf(example) }, theirs);
-  };
   // Half of one person's span and half of another's would be a span that neither meant.
   for (const together of grouped(understood, (line) => [labelling.fellowsOf(line.example)[0]]).values()) {
-    const isDisputed = together.some(differs);
+    const isDisputed = together.some((line) => differs(line, together));
     for (const line of together) {
       const { example, theirs } = line;
       const [mine, isNew] = [entryOf(example), !entryOf(example).kind];
       const spot = mine.spot || line.spot;
       if (!theirs.kind) set(example, { ...(isNew && !isDisputed && theirs), ...mine, spot });
-      else if (differs(line) || (isDisputed && isNew)) {
+      else if (isNew ? isDisputed : differs(line, together)) {
         set(example, { ...mine, spot, rival: theirs });
         outcome.disputed += 1;
       } else {

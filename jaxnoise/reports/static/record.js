@@ -58,6 +58,11 @@ function readRecord() {
   const found = stored(page.storageKey) ?? {};
   [entries, accounted] = [new Map(found.entries), new Set(found.accounted)];
   [steps, savedAs] = [found.steps ?? [], found.savedAs ?? null];
+  // Another audit of the same data may have been given other labels, as by --noise.
+  for (const [id, entry] of entries) {
+    const example = exampleWithId().get(id);
+    if (example !== undefined && ["fix", "keep"].includes(entry.kind)) entry.kind = labelled(example, entry.label).kind;
+  }
   version += 1;
 }
 
