@@ -35,7 +35,8 @@ def load(
         test: A test set in any of these forms, in place of the source's own.
         labels: Other training labels: a key of the ``.npz``, a column of the table, an array, an
             ``.npy``, or a CSV with the columns ``id`` and ``label`` for some or all rows. Rows
-            whose ``decision`` in that CSV is ``remove`` are left out.
+            whose ``decision`` in that CSV is ``remove`` are left out, and a row with a
+            ``fingerprint`` finds its example wherever that has moved.
         label_column: The column of a table that holds the labels. Of several, each holds one
             labeller's votes, an empty cell abstains, and the label is the majority's.
         image_size: The side that image files are brought to. By default 224, except that

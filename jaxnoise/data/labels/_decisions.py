@@ -14,6 +14,8 @@ from jaxnoise.data.labels._label_file import LabelFile
 from jaxnoise.data.labels._label_set import LabelSet, items_in, names_in
 from jaxnoise.data.labels._matching import match
 
+_FEW_EDITS = 5
+
 
 def without_rows_of(file: LabelFile, trusted: LabelFile) -> LabelFile:
     """Leaves a review's decisions to ``trusted``, which must see the labels from before them."""
@@ -103,13 +105,12 @@ def refuse_if_moved(file: LabelFile, train: Examples, relabelled: bool = False) 
 
     A review that was made over other labels may rightly keep some, as ``relabelled`` allows.
     """
-    kept = [row for row in file.rows if row.decision == "keep" and row.label]
-    if file.has_fingerprints or not kept:
+    if file.has_fingerprints:
         return
-    labels = _labels_of(train)
-    label_at = dict(zip(map(str, train.ids.tolist()), labels.tolist(), strict=True))
-    label_of = _classes(dataclasses.replace(file, rows=kept), set(labels.tolist()) - {None})
-    others = [r.id for r in kept if label_at.get(r.id) not in (None, label_of.get(r.label))]
+    _refuse_other_ranking(file, train)
+    kept = [row for row in file.rows if row.decision == "keep" and row.label]
+    if not (others := _differing(file, kept, train)):
+        return
     are_row_numbers = train.words is not None
     if train.ids.dtype.kind == "i":
         # pandas numbers a column of ids anew when it saves a sorted table.
@@ -123,6 +124,27 @@ def refuse_if_moved(file: LabelFile, train: Examples, relabelled: bool = False) 
             f"{'is' if len(others) == 1 else 'are'} not there (id {listed(others, 5)}); give the "
             "data as it was reviewed, or write fix in those rows if you mean to change them"
         )
+
+
+def _refuse_other_ranking(file: LabelFile, train: Examples) -> None:
+    """Whoever edits ``issues.csv`` leaves nearly all of the unflagged labels as they are."""
+    rows = [row for row in file.rows if row.id in file.unsuspected and not row.decision]
+    if len(others := _differing(file, rows, train)) > max(_FEW_EDITS, len(rows) / 20):
+        raise InputError(
+            f"{file.origin} seems to be about other data, or {train.origin} has changed since: "
+            f"{len(others):,} of its {len(rows):,} unflagged labels are not there (id "
+            f"{listed(others, 5)}); if you changed those yourself, delete its column 'flag'"
+        )
+
+
+def _differing(file: LabelFile, rows: list[Decision], train: Examples) -> list[str]:
+    """The ids of those rows whose example has another label."""
+    if not rows:
+        return []
+    labels = _labels_of(train).tolist()
+    label_at = dict(zip(map(str, train.ids.tolist()), labels, strict=True))
+    label_of = _classes(dataclasses.replace(file, rows=rows), set(labels) - {None})
+    return [row.id for row in rows if label_at.get(row.id) not in (None, label_of.get(row.label))]
 
 
 def _classes(file: LabelFile, classes: set[Any]) -> dict[str, Any]:

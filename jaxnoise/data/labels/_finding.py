@@ -56,7 +56,8 @@ def with_current_ids(file: LabelFile, train: Examples, content: Content) -> Labe
     worth_marking = [row for row in rows if row.decision or row.fingerprint]
     marks = dict(zip(worth_marking, _of(content, [found[r] for r in worth_marking]), strict=True))
     rows = [r._replace(id=ids[found[r] or 0], fingerprint=marks.get(r, "")) for r in rows]
-    return dataclasses.replace(file, rows=rows)
+    unsuspected = frozenset(known.get(id_, id_) for id_ in file.unsuspected)
+    return dataclasses.replace(file, rows=rows, unsuspected=unsuspected)
 
 
 def _stripped(id_: object) -> str:

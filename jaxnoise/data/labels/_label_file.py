@@ -15,6 +15,7 @@ from jaxnoise.data.tables._summaries import repeated_headers
 from jaxnoise.data.tables._table import fold, texts, user_path
 
 _DECISIONS = ("fix", "keep", "remove")
+_RANKING = {"suggested", "score", "flag"}
 # Excel writes its truth values in the user's language.
 _YES = {"true", "1", "1.0", "yes", "y", "x", "wahr", "vrai", "verdadero", "vero", "waar"}
 _NO = {"false", "0", "0.0", "no", "n", "", "falsch", "faux", "falso", "onwaar"}
@@ -29,12 +30,14 @@ class LabelFile:
         rows: With an empty decision, and no spot check, where the file has no such column.
         columns: The names of its columns, in lower case. An empty ``fingerprint`` is none.
         labels_from: The column or key of the data whose labels the file corrects, if it says.
+        unsuspected: In an audit's ranking, the ids that it did not flag.
     """
 
     origin: str
     rows: list[Decision]
     columns: frozenset[str] = frozenset()
     labels_from: str | None = None
+    unsuspected: frozenset[str] = frozenset()
 
     @property
     def has_fingerprints(self) -> bool:
@@ -77,7 +80,10 @@ def read_label_file(source: Any) -> LabelFile:
     if len(bases := sorted(set(cells.get("labels_from", ())) - {""})) > 1:
         raise InputError(f"{path} mixes reviews of the labels in {listed(bases)}; keep one")
     unused = set() if any(row.fingerprint for row in rows) else {"fingerprint"}
-    return LabelFile(str(path), rows, frozenset(cells.keys() - unused), next(iter(bases), None))
+    flags = zip(cells["id"], cells["flag"], strict=True) if cells.keys() >= _RANKING else ()
+    unsuspected = frozenset(id_ for id_, flag in flags if not flag)
+    columns = frozenset(cells.keys() - unused)
+    return LabelFile(str(path), rows, columns, next(iter(bases), None), unsuspected)
 
 
 def _row(

@@ -7,6 +7,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from jaxnoise._errors import InputError, unknown
 from jaxnoise._messages import warn
 from jaxnoise.data._arrays import labels_for, read_npy
@@ -122,8 +124,9 @@ def by_example(train: Examples, new: NewLabels) -> Examples:
         if new.must_change and _are_alike(train, relabelled):
             hint = "; only its column 'label' counts" * ("suggested" in new.file.columns)
             warn(f"{new.file.origin} changes no label and removes no example{hint}")
-        if "decision" not in new.file.columns and len(new.file.rows) >= len(train.ids):
-            _question_order(train, relabelled, new.file.origin)
+        if "decision" not in new.file.columns and len(new.file.rows) > len(train.ids) / 2:
+            named = np.flatnonzero(np.isin(train.ids.astype(str), [r.id for r in new.file.rows]))
+            _question_order(train.take(named), relabelled.take(named), new.file.origin)
         return relabelled
     if new.values is None:
         return train

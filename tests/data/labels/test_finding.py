@@ -130,6 +130,15 @@ def test_without_fingerprints_the_kept_labels_show_a_change(write, option):
         read_splits(pd.concat([TABLE[-1:], TABLE]), **{option: file})
 
 
+def test_an_edited_ranking_is_refused_once_the_table_has_changed(tmp_path):
+    ranking = TABLE[["label"]].assign(suggested="a", score=0.1, flag="")
+    ranking.loc[1, ["label", "flag"]] = "c", "likely"
+    ranking.to_csv(file := tmp_path / "issues.csv", index_label="id")
+    assert by_size(read_splits(TABLE, labels=file).train)[0.25] == "c"
+    with pytest.raises(InputError, match="11 of its 11 unflagged labels are not there"):
+        read_splits(pd.concat([TABLE[-1:], TABLE]), labels=file)
+
+
 def test_a_row_without_a_fingerprint_is_refused_once_the_others_have_moved(reviewed):
     file = reviewed(TABLE)
     file.write_text(file.read_text() + "0,b,fix,\n")
