@@ -1,5 +1,6 @@
 """Time the whole audit, with its page and its model, on sets of labels and on tagged words.
 
+pip install pandas
 python -m experiments.benchmarks.structured
 """
 
@@ -15,6 +16,7 @@ from typing import Any
 
 import click
 import numpy as np
+import pandas as pd
 from sklearn.metrics import average_precision_score
 
 from experiments.benchmarks.memory import peak_bytes
@@ -50,7 +52,7 @@ def words(count: int) -> Case:
         return found + rng.standard_normal(found.shape, np.float32) / 2
 
     table = {"tokens": np.char.add("w", tokens.astype(str)).tolist(), "tags": tags[given].tolist()}
-    return table, {"encoder": encoder}, (given != tag_of[tokens]).ravel()
+    return pd.DataFrame(table), {"encoder": encoder}, (given != tag_of[tokens]).ravel()
 
 
 def measure(make: Any, size: int) -> dict[str, float]:
