@@ -137,12 +137,26 @@ class _Cells:
         self._members = [rows[members] for members in positions_of(home, cells)]
         self._half_squares = np.einsum("nd,nd->n", points, points) / 2
 
+    def _cells_to_read(self, queries: np.ndarray) -> np.ndarray:
+        """Each query's nearest cells, and then a number past the last cell once it has enough rows.
+
+        Where the data has little structure, a few large cells are near to every query.
+        """
+        cells = len(self._members)
+        centres = self._centres.points
+        farness = np.square(centres).sum(1) / 2 - queries @ centres.T
+        read = np.argpartition(farness, min(_CELLS_READ, cells) - 1, axis=1)[:, :_CELLS_READ]
+        read = np.take_along_axis(read, np.take_along_axis(farness, read, 1).argsort(1), 1)
+        sizes = np.array(list(map(len, self._members)))[read]
+        enough = 2 * _CELLS_READ * len(self.rows) / cells
+        return np.where(sizes.cumsum(1) - sizes < enough, read, cells)
+
     def candidates(self, queries: np.ndarray, k: int) -> np.ndarray:
         cells = len(self._members)
-        read = self._centres.candidates(queries, min(_CELLS_READ, cells))
+        read = self._cells_to_read(queries)
         _faiss().omp_set_num_threads(1)  # For this thread, which has one core.
         best = _faiss().ResultHeap(len(queries), k)
-        for members, entries in zip(self._members, positions_of(read.ravel(), cells), strict=True):
+        for members, entries in zip(self._members, positions_of(read.ravel(), cells), strict=False):
             if len(members) and len(readers := entries // read.shape[1]):
                 farness = self._half_squares[members] - queries[readers] @ self.points[members].T
                 best.add_result_subset(readers, farness, members)

@@ -67,7 +67,8 @@ def panel(
     opinions = [
         Opinion("neighbours", lambda rows: np.log((graph[rows] @ matrix).toarray() + extra))
     ]
-    nearby = np.vstack(in_parallel(lambda part: graph[part] @ points, chunks(*points.shape)))
+    nearby = np.empty_like(points)
+    in_parallel(lambda part: np.copyto(nearby[part], graph[part] @ points), chunks(*points.shape))
     for name, inputs, kernel in (
         ("linear", points, False),
         ("linear over neighbours", nearby, False),
