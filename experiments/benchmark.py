@@ -1,4 +1,4 @@
-"""Time whole ``fit`` epochs. Run it on an idle machine; docs/scaling.md has the figures.
+"""Time whole ``fit`` epochs. Run it on an idle machine; speed.md has the figures.
 
 python -m experiments.benchmark cnn4 resnet18   # beside PyTorch, which must be installed
 python -m experiments.benchmark losses sizes sweeps vocabulary

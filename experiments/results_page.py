@@ -1,4 +1,4 @@
-"""Write docs/results.md, its figures and docs/leaderboard.md from the result files.
+"""Write papers.md, its figures and leaderboard.md from the result files.
 
 python -m experiments.results_page
 """
@@ -16,17 +16,17 @@ from experiments.papers._results import ROOT, Results
 from experiments.papers._tables import NOT_RUN, agreement, duration, markdown, percent
 from experiments.papers._verdicts import Duel, duels
 
-PAGE = ROOT / "docs" / "results.md"
-LEADERBOARD = ROOT / "docs" / "leaderboard.md"
+PAGE = ROOT / "experiments" / "papers.md"
+LEADERBOARD = ROOT / "experiments" / "leaderboard.md"
 
 HEAD = """\
-# Results
+# The papers' tables
 
 <!-- Written by `python -m experiments.results_page` from experiments/results/. Do not edit. -->
 
 This page sets our runs of the losses and methods beside the published ones. The
-[leaderboard](leaderboard.md) ranks them all on one small task, and the [audit](audit.md) has its
-own figures."""
+[leaderboard](leaderboard.md) ranks them all on one small task, and
+[Results](../docs/results.md) is the summary."""
 
 LEGEND = """\
 A *cell* is one training run of a table. A *reduced* protocol is smaller than any paper's, so its
@@ -37,7 +37,8 @@ Numbers are percentages: test accuracy at the last epoch unless the column says 
 mean ± sample deviation over every seed that was run. A value *agrees* if it is within 1 point or
 two published deviations of the paper's, whichever is larger. `sym40`, `asym40` and `inst40` are 40%
 symmetric, asymmetric and instance-dependent noise. Times are wall time for one seed, on shared
-hardware."""
+hardware. *Code* is the version of jaxnoise that a run recorded. A release's drafts carry the number
+of the release before, and no run was repeated for a later release."""
 
 COMMANDS = """\
 ## Running them
@@ -58,7 +59,7 @@ python -m experiments.results_page                    # rewrite this page
 The same command resumes from the checkpoints in `runs/`. Each finished cell and seed is one file in
 `experiments/results/`, and a cell that several tables share is run once. A seed draws both the
 noise and the weights. The published values are in
-[published.toml](../experiments/papers/published.toml)."""
+[published.toml](papers/published.toml)."""
 
 
 def page(results: Results) -> str:
@@ -171,18 +172,18 @@ def _section(experiment: Experiment, results: Results) -> Iterator[str]:
 
 
 def _beside_published(table: Table, results: Results) -> str:
-    rows = [["Row", "Column", "Ours", "Published", "Agrees", "Seeds", "Time", "Hardware"]]
+    rows = [["Row", "Column", "Ours", "Published", "Agrees", "Seeds", "Time", "Hardware", "Code"]]
     for entry in table.entries:
         if ours := results.measure(entry):
             values = [percent(ours), percent(entry.published), agreement(entry, ours)]
-            how = [str(ours.seeds), duration(ours.seconds), ours.hardware]
+            how = [str(ours.seeds), duration(ours.seconds), ours.hardware, ours.code]
             rows.append([entry.row, entry.column, *values, *how])
     return markdown(rows)
 
 
 def _grid(table: Table, results: Results) -> str:
     columns = dict.fromkeys(entry.column for entry in table.entries)
-    rows = [["Row", *columns, "Seeds", "Time", "Hardware"]]
+    rows = [["Row", *columns, "Seeds", "Time", "Hardware", "Code"]]
     for row, entries in table.rows.items():
         by_column = {entry.column: results.measure(entry) for entry in entries}
         measured = [by_column.get(column) for column in columns]
@@ -190,9 +191,10 @@ def _grid(table: Table, results: Results) -> str:
             seeds = "/".join(dict.fromkeys(str(ours.seeds) for ours in done))
             time = duration(sum(ours.seconds for ours in done) / len(done))
             hardware = ", ".join(dict.fromkeys(ours.hardware for ours in done))
-            rows.append(
-                [row, *(percent(ours, NOT_RUN) for ours in measured), seeds, time, hardware]
-            )
+            code = ", ".join(ours.code for ours in done)  # In the order of the columns.
+            code = done[0].code if len({ours.code for ours in done}) == 1 else code
+            values = (percent(ours, NOT_RUN) for ours in measured)
+            rows.append([row, *values, seeds, time, hardware, code])
     return markdown(rows)
 
 

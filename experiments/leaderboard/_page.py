@@ -1,4 +1,4 @@
-"""docs/leaderboard.md, from the rows' result files."""
+"""experiments/leaderboard.md, from the rows' result files."""
 
 import statistics
 from pathlib import Path
@@ -14,12 +14,12 @@ TEXT = """\
 <!-- Written by `python -m experiments.results_page` from experiments/results/. Do not edit. -->
 
 Every loss, and every method that needs no image augmentation, trains the same small network on
-10,000 CIFAR-10 images. [Choosing](choosing.md) turns the table into advice. This is a reduced
+10,000 CIFAR-10 images. [Losses](../docs/losses.md#which-to-choose) turns the table into advice. This is a reduced
 protocol of our own, on frozen features, so its values cannot be compared with any paper's.
 
 Each value is the test accuracy (%), averaged over the classes, as the mean ± deviation of {seeds}
-seeds. The best of each column is bold. A name in *italics* is a [method](methods.md), and the
-others are [losses](losses.md).
+seeds. The best of each column is bold. A name in *italics* is a [method](../docs/training.md#methods), and the
+others are losses.
 
 {table}
 
@@ -33,7 +33,7 @@ others are [losses](losses.md).
 | inst40 | About 40% are moved to a class that the image's pixels decide. |
 | aggregate, worst | People's, from CIFAR-10N (Wei et al., 2022): the majority of three crowd workers, which is 9% wrong, and the worst of the three, which is 40% wrong. |
 | long tail | The original ones, but the classes have from 4,030 examples down to 40. |
-| corrected | The long tail's models again, predicting with [`prior="balanced"`](training.md#predicting). Some methods train that way and gain nothing. This column is not part of the mean. |
+| corrected | The long tail's models again, predicting with [`prior="balanced"`](../docs/models.md#predicting). Some methods train that way and gain nothing. This column is not part of the mean. |
 
 ## How it is run
 
@@ -43,7 +43,7 @@ python -m experiments.results_page    # Rewrite this page.
 ```
 
 The command needs CIFAR-10 with CIFAR-10N's labels, as `y_train_aggregate` and `y_train_worst` in
-its [file](data.md). It first spends about ten more minutes on encoding the images. Copies of the
+its [file](../docs/data.md#published-sets). It first spends about ten more minutes on encoding the images. Copies of the
 command share out the rows, and every run is a line in `experiments/results/leaderboard/`.
 
 - **Inputs.** The first 128 principal components of a frozen ImageNet ResNet-18's features.
@@ -58,6 +58,9 @@ command share out the rows, and every run is a line in `experiments/results/lead
   keeps a fifth of the rows back to pick its epoch. `crossfit` and `judged` add Gaussian noise to
   their inputs, as they do by default. GJS, DivideMix and the starred complementary losses compare
   augmented views of an image, so they are left out.
+- **Which code made it.** `auto_dgce` and `truncated_gce` were run on a draft of release 3.0 that has
+  their present rules (commit 611f6f6), and `judged` and `crossfit` on a later draft (b79079b). All
+  other rows are from release 2.0's drafts.
 - **Our own rows had more tuning.** `auto_dgce`, `crossfit` and `judged` were developed on cases like
   these, with true labels to judge by, and the papers' rows were developed for other networks.
 """  # noqa: E501 (A table's row cannot be wrapped.)

@@ -12,7 +12,7 @@ from experiments.papers._experiment import Experiment, Panel
 from experiments.papers._results import ROOT, Results
 from jaxnoise import losses, noise
 
-FIGURES = ROOT / "docs" / "figures"
+FIGURES = ROOT / "experiments" / "figures"
 
 
 def is_drawable(experiment: Experiment, results: Results) -> bool:

@@ -85,9 +85,10 @@ EXPERIMENTS = (
     Experiment(
         "mnist-dgce",
         "DGCE on MNIST",
-        "DGCE, with q from 0.6 to 1.5, and [`auto_dgce`](auto-dgce.md) under Ma et al.'s full "
-        "protocol. Neither has a published value. The other rows are those of its Tables 2 and 3. "
-        "`auto_dgce` ran at sym60 and asym40 without its rule for other right answers.",
+        "DGCE, with q from 0.6 to 1.5, and [`auto_dgce`](../docs/losses.md#auto_dgce) under Ma et "
+        "al.'s full protocol. Neither has a published value. The other rows are those of its "
+        "Tables 2 and 3. `auto_dgce` ran at sym60 and asym40 as it was in release 2.0, before it "
+        "had its rule for other right answers.",
         (mnist_table(),),
         borrowed_rows=MNIST_RIVALS,
         finding="DGCE and `auto_dgce` lead at 60% noise, and `auto_dgce` under asymmetric noise. "

@@ -22,6 +22,7 @@ class Measured:
     seeds: int
     seconds: float
     hardware: str
+    code: str  # The versions of jaxnoise.
 
 
 class Results:
@@ -57,4 +58,5 @@ class Results:
             seeds=len(values),
             seconds=statistics.fmean(record["seconds"] for record in records),
             hardware=", ".join(sorted({record["hardware"] for record in records})),
+            code=" and ".join(sorted({record["jaxnoise"] for record in records})),
         )

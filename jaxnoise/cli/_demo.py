@@ -9,7 +9,7 @@ from jaxnoise import _files
 from jaxnoise.cli import _options
 
 NOISE = "symmetric:0.6"
-# GCE's 0.9 is the DGCE paper's tuned value; docs/choosing.md compares the other fixed ones.
+# GCE's 0.9 is the DGCE paper's tuned value; experiments/README.md compares other fixed ones.
 CONTENDERS = {"CE": "ce", "GCE, q = 0.9": "gce", "DGCE, q = 0.8 to 2": "dgce"}
 
 

@@ -25,9 +25,8 @@ def record(results, name, pattern, *accuracies):
         metrics = ("test_accuracy", "right_label_accuracy", "wrong_label_accuracy")
         curves = {metric: [0.1, accuracy] for metric in metrics}
         final = {"test_accuracy": accuracy}
-        results.save(
-            entry.cell, seed, {"final": final, "curves": curves, "seconds": 600, "hardware": "GPU"}
-        )
+        how = {"seconds": 600, "hardware": "GPU", "jaxnoise": "9.0.0"}
+        results.save(entry.cell, seed, {"final": final, "curves": curves, **how})
 
 
 def published_losses(name, table=0):
@@ -44,6 +43,21 @@ def test_the_committed_page_is_current():
         assert (results_page.PAGE.parent / figure).is_file()
 
 
+def test_the_manuals_summary_has_the_figures_of_the_full_tables():
+    def rows(text):
+        cells = (re.sub(r"[`_]| ± [\d.]+", "", line).split(" | ") for line in text.splitlines())
+        return [[cell.strip("| ") for cell in row] for row in cells if len(row) > 3]
+
+    full = rows(results_page.page(Results()) + results_page.leaderboard.page())
+    summary = (RESULTS.parents[1] / "docs" / "results.md").read_text("utf-8")
+    quoted = rows(summary[: summary.index("## Fine-tuning")])
+    figures = [row for row in quoted if re.fullmatch(r"[\d.]+", row[1])]
+
+    assert len(figures) > 10
+    for name, *values in figures:
+        assert any(row[0] == name.split(",")[0] and set(values) <= set(row) for row in full), name
+
+
 def test_every_committed_result_belongs_to_a_cell():
     cells = {entry.cell.name for entry in choose(list(EXPERIMENTS.values()))}
     assert {path.name.rpartition(".seed")[0] for path in RESULTS.glob("*.json")} <= cells
@@ -55,7 +69,7 @@ def test_ours_stands_beside_the_published_value(results):
 
     text = results_page.page(results)
 
-    assert "| DGCE | sym60 | 55.00 ± 1.00 | 54.89 ± 0.20 | yes (+0.11) | 3 | 10 min | GPU |" in text
+    assert "| 55.00 ± 1.00 | 54.89 ± 0.20 | yes (+0.11) | 3 | 10 min | GPU | 9.0.0 |" in text
     assert "| GCE | sym60 | 57.00 | 49.91 ± 0.25 | no (+7.09) | 1 |" in text
     assert "our figures agree with 1 of them" in text
     assert "(#table-2-losses-on-cifar-100) | CIFAR-100, full | 2 of 96 | 1 or 3 |" in text

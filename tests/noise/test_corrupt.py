@@ -64,7 +64,7 @@ def test_symmetric_noise_is_spread_as_the_authors(rate):
 
 @pytest.mark.parametrize("rate", AUTHORS_INSTANCE_SPREAD)
 def test_instance_noise_on_cifar10_uses_as_few_labels_as_the_authors(rate):
-    """Ours favours the commonest wrong label more than theirs; docs/noise.md has the figures."""
+    """Ours favours the commonest wrong label more than theirs: see experiments/protocols.md."""
     path = Path(os.environ.get("JAXNOISE_DATA_DIR", "")) / "cifar10.npz"
     if not path.exists():
         pytest.skip("needs cifar10.npz in $JAXNOISE_DATA_DIR")
