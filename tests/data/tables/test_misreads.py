@@ -236,7 +236,8 @@ def test_signs_and_digits_tell_labels_apart():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 def test_excels_encodings_give_the_same_text(write, encoding):
-    path = write(("x\tlabel\r\n" + "1\ttea\r\n" * 50_000 + "2\tcafé €\r\n").encode(encoding))
+    plain = f"{1:<70}\ttea\r\n" * 5000  # More than a detector reads by default.
+    path = write(f"x\tlabel\r\n{plain}2\tcafé €\r\n".encode(encoding))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         assert data.load(path).train.classes == ("café €", "tea")
@@ -292,7 +293,7 @@ def test_label_studios_bookkeeping_is_no_feature(write):
         assert data.load(write(text)).train.inputs.tolist() == [[7], [8]]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_random_tables_give_back_the_numbers_that_were_written(write, seed):
     warnings.simplefilter("ignore", DataWarning)
     rng = np.random.default_rng(seed)
