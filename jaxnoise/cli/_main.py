@@ -57,7 +57,8 @@ def main() -> None:
     handler = logging.StreamHandler()
     # Orbax logs the errors that it raises, and asyncio logs those of Orbax's other transfers.
     handler.addFilter(lambda record: record.name not in ("absl", "asyncio"))
-    logging.basicConfig(handlers=[handler])
+    logging.addLevelName(logging.WARNING, "warning")
+    logging.basicConfig(handlers=[handler], format="%(levelname)s: %(message)s")
     try:
         command_line.main(prog_name="jaxnoise", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

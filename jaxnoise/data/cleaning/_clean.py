@@ -33,10 +33,11 @@ class Cleaned:
 
     Attributes:
         path: The new file or folder.
-        examples: How many training examples it has. Each word counts, if words are tagged.
+        examples: How many training examples it has.
         changed: The ``id``, the ``old`` label and the ``new`` one of each example that changed.
         removed: The ids of those that were left out, as the data that was given has them.
         renamed: The new path of each image whose name was taken in its new folder, by its old one.
+        are_words: Whether each example is a word. One that is removed takes its sentence along.
     """
 
     path: Path
@@ -44,6 +45,7 @@ class Cleaned:
     changed: tuple[Change, ...]
     removed: tuple[str, ...]
     renamed: dict[str, str] = dataclasses.field(default_factory=dict)
+    are_words: bool = False
 
     def summary(self) -> dict[str, Any]:
         """The same in the types of JSON."""
@@ -62,7 +64,9 @@ class Cleaned:
         lines += [f"  {old} -> {new}: {count:,}" for (old, new), count in shown]
         if rest := len(self.changed) - sum(count for _, count in shown):
             lines.append(f"  others: {rest:,}")
-        lines.append(f"removed {counted(len(self.removed), 'example')}, and kept {self.examples:,}")
+        removed = counted(len(self.removed), "word" if self.are_words else "example")
+        whole = " in whole sentences" * (self.are_words and bool(self.removed))
+        lines.append(f"removed {removed}{whole}, and kept {self.examples:,}")
         lines += [
             f"renamed {old} to {new}, as its name was taken" for old, new in self.renamed.items()
         ]
@@ -130,7 +134,8 @@ def clean(
         renamed = tree.renamed
     else:
         _write_table(changes, path, out)
-    return Cleaned(out, changes.kept, changes.changed, changes.removed, renamed)
+    are_words = changes.schema.kind == "word"
+    return Cleaned(out, changes.kept, changes.changed, changes.removed, renamed, are_words)
 
 
 def _write_table(changes: Changes, path: Path, out: Path) -> None:
