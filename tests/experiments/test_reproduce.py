@@ -36,7 +36,12 @@ def trained(monkeypatch):
         calls.append((cell.loss, seed))
         if cell.loss == "sce":
             raise TrainingError("the loss is NaN")
-        return {"final": {"test_accuracy": 0.5}, "seconds": 1.0, "hardware": "CPU"}
+        return {
+            "final": {"test_accuracy": 0.5},
+            "seconds": 1.0,
+            "hardware": "CPU",
+            "jaxnoise": "9.0.0",
+        }
 
     monkeypatch.setattr(_runner, "train", train)
     return calls

@@ -46,7 +46,10 @@ def first_features(folder, inputs, dtype):
     return jax.jit(module.body.apply)({"params": params["body"]}, inputs)
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.05)])
+@pytest.mark.parametrize(
+    ("dtype", "tolerance"),
+    [("float32", 1e-5), pytest.param("bfloat16", 0.05, marks=pytest.mark.slow)],
+)
 def test_it_starts_from_the_frozen_encoders_features(bert, dinov2, dtype, tolerance):
     tokens, _ = load_encoder(bert).padded(TEXTS[:4], 32)
     wanted = embed_texts(TEXTS[:4], bert)

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import re
+import sys
 from pathlib import Path
 
 import jax
@@ -14,7 +15,7 @@ import tokenizers
 from PIL import Image
 
 import jaxnoise
-from jaxnoise import InputError, data
+from jaxnoise import InputError, _files, data
 from jaxnoise.features._internal import text_reading
 from jaxnoise.runs._familiar import Familiar
 from tests.features.tiny import edit, write_bert, write_dinov2
@@ -147,6 +148,14 @@ def test_a_table_is_served_from_its_matrix_and_the_model_says_so():
     assert "run.inputs" in facts["input"] and not Path("tokenizer.json").exists()
     (found,) = session.run(None, {"inputs": run.inputs(inputs)})
     np.testing.assert_allclose(found, run.predict_proba(inputs), atol=1e-5)
+    _files.check_output("model.onnx", _files.EXPORTED_MODEL)  # So it may be exported again.
+
+
+def test_without_the_extra_an_export_says_what_to_install(text_run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    monkeypatch.delitem(sys.modules, "jaxnoise.runs._export._onnx", raising=False)
+    with pytest.raises(InputError, match=r"jaxnoise\[onnx\]"):
+        text_run.export("model.onnx")
 
 
 @pytest.mark.slow

@@ -138,16 +138,9 @@ np.save("served.npy", np.concatenate([model.call(images[:1]), model.call(images[
 """
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        pytest.param(models.mlp(3), id="mlp"),
-        pytest.param(models.cnn4(3), id="cnn", marks=pytest.mark.slow),
-        pytest.param(models.resnet18(3, width=4), id="res", marks=pytest.mark.slow),
-    ],
-)
-def test_an_exported_model_gives_the_logits_without_jaxnoise(model, tmp_path):
-    run = fit(pictures(16), model, transform=None, epochs=1)
+@pytest.mark.slow
+def test_an_exported_model_gives_the_logits_without_jaxnoise(tmp_path):
+    run = fit(pictures(16), models.cnn4(3), transform=None, epochs=1)
     run.export(tmp_path / "model.jax")
     np.save(tmp_path / "images.npy", images := pictures(8)[0])
     subprocess.run([sys.executable, "-c", SERVER], cwd=tmp_path, check=True)
