@@ -152,7 +152,7 @@ def test_a_table_is_served_from_its_matrix_and_the_model_says_so():
 
 
 def test_without_the_extra_an_export_says_what_to_install(text_run, monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnx", None)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
     monkeypatch.delitem(sys.modules, "jaxnoise.runs._export._onnx", raising=False)
     with pytest.raises(InputError, match=r"jaxnoise\[onnx\]"):
         text_run.export("model.onnx")
