@@ -31,6 +31,7 @@ def labels_for_script(findings: Findings, examples: Examples, rows: np.ndarray) 
     data = examples.audited
     used = dict.fromkeys([*examples.given, *examples.suggested])
     values = list(findings.classes)
+    own: dict[str, Any]
     if data.schema.kind == "set":
         values += {name for text in used for name in json.loads(text)} - set(values)
         labels = list(used)
