@@ -180,6 +180,7 @@ def test_votes_and_annotators_are_shown(page, review):
     assert page.locator("#annotators tbody tr").first.inner_text().split() == ["bob", "2", "50.0%"]
 
 
+@pytest.mark.filterwarnings("ignore::jaxnoise.DataWarning")
 def test_texts_are_searched_and_shown_whole_beside_their_near_ones(page, review):
     texts = [f"this is text number {row}" for row in range(300)]
     texts[299] = "word " * 1000 + "Needle at the end"
