@@ -4,7 +4,8 @@
 
 Every library goes from pixels or strings to features in float32, on all cores, with no cache. They
 take turns, so that the machine's drift falls on all alike. The others get their texts sorted by
-token count, and the best of several batch sizes. Run it on an idle machine.
+token count, and the best of several batch sizes. Other work only slows a turn, so each one's
+fastest counts. Run it on an idle machine.
 
 onnxruntime runs MiniLM's published ONNX file. It runs the others as our export writes them.
 """
@@ -14,7 +15,6 @@ import contextlib
 import functools
 import json
 import os
-import statistics
 import subprocess
 import sys
 import time
@@ -75,7 +75,7 @@ def image_peers(name: str, images: np.ndarray, with_pytorch: bool) -> dict[str, 
     from jaxnoise.runs._export._trace import traced
 
     encoder, graph, one = load_encoder(name), Graph(), images.shape[1:]
-    network = functools.partial(encoder.network.apply, encoder.variables)
+    network: Any = functools.partial(encoder.network.apply, encoder.variables)
     pixels = graph.input("pixels", np.uint8, ["batch", *one])
     result = traced(network, pixels, (*jax.export.symbolic_shape("batch"), *one), np.uint8)
     graph.output("features", result, ["batch", encoder.width])
@@ -190,11 +190,11 @@ def measure(name: str, repeats: int, with_pytorch: bool, before: Encode | None) 
         "devices": jax.device_count(),
         "examples": count,
         "load_average": round(os.getloadavg()[0], 1),
-        "load_and_compile_seconds": round(first - count / statistics.median(rates["jaxnoise"]), 1),
+        "load_and_compile_seconds": round(first - count / max(rates["jaxnoise"]), 1),
     }
     for key, turns in rates.items():
-        figures[key] = {"per_second": statistics.median(turns), "each_turn": turns}
-        ratio = statistics.median(turns) / statistics.median(rates["onnxruntime"])
+        figures[key] = {"per_second": max(turns), "each_turn": turns}
+        ratio = max(turns) / max(rates["onnxruntime"])
         figures[key]["over_onnxruntime"] = round(ratio, 2)
         if key in others:
             figures[key] |= {

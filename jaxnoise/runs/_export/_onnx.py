@@ -112,7 +112,7 @@ def _padded(each: list[list[int]]) -> dict[str, np.ndarray]:
 
 
 def _for_arrays(graph: Graph, served: Served) -> _Built:
-    schema, function = served.schema, served.probabilities
+    schema, function = served.schema, cast(Function, served.probabilities)
     shape, dtype = served.one.shape, served.one.dtype
     are_pixels = len(schema.shape) == 3 and "function" not in (schema.encoding or {})
     if are_pixels and schema.backbone:

@@ -52,10 +52,10 @@ def _written(
     constants = dict(zip(jaxpr.constvars, getattr(program, "consts", ()), strict=True))
 
     def read(variable: Any) -> Value:
+        dtype = as_onnx_dtype(variable.aval.dtype)
         if isinstance(variable, Literal):
-            return graph.constant(np.asarray(variable.val, as_onnx_dtype(variable.aval.dtype)))
+            return graph.constant(np.asarray(variable.val, dtype))
         if variable not in values:
-            dtype = as_onnx_dtype(variable.aval.dtype)
             values[variable] = graph.constant(np.asarray(constants[variable], dtype))
         return values[variable]
 
