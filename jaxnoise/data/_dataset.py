@@ -51,9 +51,14 @@ class Decision(NamedTuple):
 
     id: str
     label: str
-    decision: str  # "fix", "keep" or "remove"; empty if the label changed without a review.
+    decision: str  # "fix", "keep", "remove" or "guess"; empty if it changed without a review.
     spot_check: bool  # Whether the example was drawn at random.
     fingerprint: str = ""  # As ``Dataset.fingerprints`` gave it, if the file says.
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether it is a person's answer. A guess is a suggestion that was used in bulk."""
+        return self.decision in ("fix", "keep", "remove")
 
 
 class Unreviewed(NamedTuple):

@@ -100,7 +100,8 @@ class _Labels:
 
     def __post_init__(self) -> None:
         self.all = self.train.strata
-        changed = {row.id for row in self.train.decisions if row.decision in ("fix", "")}
+        changes = ("fix", "guess", "")
+        changed = {row.id for row in self.train.decisions if row.decision in changes}
         self.mended = np.array([str(id_) in changed for id_ in self.train.ids.tolist()])
         self.as_given = ~self.mended[self.trial.rows]
 

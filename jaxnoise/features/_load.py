@@ -54,7 +54,8 @@ def load(
             Rows with one ``id`` are one example, and its label is the majority's.
         trusted: Labels that are known to be right, which replace the given ones: a CSV as for
             ``labels``, or a mapping of id to label. They count as a random sample, unless the
-            CSV has a column ``spot_check`` that says which of them are.
+            CSV has a column ``spot_check`` that says which of them are. Its rows with the decision
+            ``guess`` are neither trusted nor used.
         label_separator: The sign between several labels in one cell, as in ``billing#refund``. An
             empty cell then means that none applies. Lists of labels need no separator, and
             ``"none"`` takes every cell as one class, however it looks.

@@ -103,7 +103,7 @@ class Labelling(abc.ABC):
     @property
     def skipped(self) -> int:
         """How many examples the random check came to and left without an answer."""
-        return sum(row.spot_check and not row.decision for row in self.train.decisions)
+        return sum(row.spot_check and not row.is_checked for row in self.train.decisions)
 
     def _findings(self, verdict: Verdict, no_class: np.ndarray | float, **more: Any) -> Findings:
         train, labels, known = self.train, self.labels, self.known

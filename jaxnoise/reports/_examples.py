@@ -97,6 +97,8 @@ def examples_of(findings: Findings, data: Dataset) -> Examples:
             continue
         if data.true_labels is None and decision.id in replaced:
             own[row] = text(replaced[decision.id])
+        if decision.decision == "guess" and given[row] != decision.label:
+            continue  # The audit has judged the label without it, and may list it again.
         if decision.decision:
             decided[row] = True
             is_kept = decision.decision == "keep"

@@ -39,7 +39,7 @@ def labels_for_script(findings: Findings, examples: Examples, rows: np.ndarray) 
         own["spelled"] = [json.dumps(value, ensure_ascii=False) for value in values]
     else:
         spelled = dict.fromkeys(map(str, values))
-        fixes = [row.label for row in data.decisions if row.decision == "fix"]
+        fixes = [row.label for row in data.decisions if row.decision in ("fix", "guess")]
         values += [text for text in dict.fromkeys([*used, *fixes]) if text not in spelled]
         labels = list(map(str, values))
         own = {} if data.words is None else {"words": _words(examples, rows)}

@@ -72,7 +72,7 @@ def test_a_whole_review_by_keyboard_alone(page, review):
 
     assert review.saved() == {
         **{"0": "1 fix", "1": "1 keep", "2": "1 fix", "3": "0 remove", "4": "2 fix"},
-        **{"42": "2 fix", "59": "2 remove", "6": "1 fix", "9": "1 fix"},
+        **{"42": "2 fix", "59": "2 remove", "6": "1 guess", "9": "1 guess"},
     }
 
 

@@ -146,21 +146,32 @@ def test_decisions_stored_by_earlier_releases_are_taken_over(review):
     assert review.saved() == {"0": "1 fix", "3": "0 remove spot", "59": "2 keep"}
 
 
-def test_the_spot_check_asks_again_about_what_was_decided_in_bulk(review):
+def test_a_change_made_in_bulk_stays_a_guess_until_somebody_checks_it(review):
     dataset = vectors()
     review.show(dataset, findings_for(dataset, likely=60, review=0))
     review.decide_many()
     review.view("spot")
-    first, second = map(int, review.ids()[:2])
+    first, skipped, second, later = map(int, review.ids()[:4])
     assert "Suggested" not in review.text("#gallery")
 
-    review.type("ak")
+    review.press("a", "ArrowRight", "k")
 
-    counted = {name: line for name, line in review.saved().items() if line.endswith("spot")}
-    assert counted == {
+    expected = {str(row): f"{(row + 1) % 3} guess" for row in range(60)} | {
         str(first): f"{(first + 1) % 3} fix spot",
+        str(skipped): f"{(skipped + 1) % 3} guess spot",
         str(second): f"{second % 3} keep spot",
     }
+    assert review.saved() == expected
+    file = review.save()
+    for option in ("labels", "trusted"):  # Another round, at another computer.
+        again = data.load(dataset, **{option: file}).train
+        findings = dataclasses.replace(findings_for(again, 0, 0), check_next=np.array([later]))
+        review.show(again, findings)
+        review.forget()
+        assert review.saved() == expected
+    review.view("next")
+    review.type("a")
+    assert review.saved() == expected | {str(later): f"{(later + 1) % 3} fix"}
 
 
 def test_a_column_of_labels_never_turns_into_a_feature(review):

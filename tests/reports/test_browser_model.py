@@ -1,4 +1,4 @@
-"""After any sequence of keys, tabs, loads, undos and reloads, the file is what was decided."""
+"""After any sequence of keys, tabs, bulk changes, loads, undos and reloads, the file is right."""
 
 import copy
 import dataclasses
@@ -30,7 +30,10 @@ SCREEN = """() => {
 class Record:
     decided: dict = dataclasses.field(default_factory=dict)  # A row's new label, or "remove".
     rivals: dict = dataclasses.field(default_factory=dict)
-    unseen: set = dataclasses.field(default_factory=set)  # Fixes that came from a file.
+    unseen: set = dataclasses.field(
+        default_factory=set
+    )  # Fixes that came from a file, and guesses.
+    guessed: set = dataclasses.field(default_factory=set)  # Suggestions that were used in bulk.
     reached: set = dataclasses.field(default_factory=set)  # By the spot check.
 
     def is_open(self, row, view):
@@ -41,6 +44,7 @@ class Record:
     def decide(self, row, verdict):
         self.rivals.pop(row, None)
         self.unseen.discard(row)
+        self.guessed.discard(row)
         self.decided.pop(row, None)
         if verdict is not None:
             self.decided[row] = verdict
@@ -51,26 +55,34 @@ class Record:
         last = max((at for at, one in enumerate(before) if one in self.reached), default=-1)
         self.reached |= {row, *before[last + 1 :]}
 
-    def load(self, verdicts):
+    def guess(self, rows):
+        self.decided |= {row: (row + 1) % 3 for row in rows}
+        self.unseen |= rows
+        self.guessed |= rows
+
+    def load(self, verdicts, guesses):
         for row, verdict in verdicts.items():
             if row not in self.decided:
                 self.decided[row] = verdict
                 self.unseen |= set() if verdict in ("remove", row % 3) else {row}
+                self.guessed |= guesses & {row}
             elif self.decided[row] != verdict:
-                self.rivals[row] = verdict
+                self.rivals[row] = verdict, row in guesses
+            elif row not in guesses:
+                self.guessed.discard(row)
 
     def file(self):
         return {
-            str(row): " ".join(line(row, self.decided.get(row)))
-            + " spot" * (row in self.reached - self.unseen)
+            str(row): " ".join(line(row, self.decided.get(row), self.guessed))
+            + " spot" * (row in self.reached - (self.unseen - self.guessed))
             for row in self.decided.keys() | self.reached
         }
 
 
-def line(row, verdict):
+def line(row, verdict, guesses):
     if verdict in (None, "remove"):
         return str(row % 3), verdict or ""
-    return str(verdict), "keep" if verdict == row % 3 else "fix"
+    return str(verdict), "guess" if row in guesses else "keep" if verdict == row % 3 else "fix"
 
 
 @in_both_browsers
@@ -80,16 +92,18 @@ def test_the_saved_file_equals_a_simple_model(review):
     page = page_data(review.folder / "report.html")
     sample = [page["examples"]["row"][example] for example in page["views"]["spot"]]
     fingerprints = dataset.fingerprints()
-    record, history = Record(), []
+    record, history, changes = Record(), [], 0
     went_there = False  # Whether the reviewer has moved on purpose since the record last changed.
     actions = [*"aakkxcuu", "Backspace", "ArrowLeft", "ArrowRight", "large", "tab", "tab"] * 2
+    rare = ["load", "reload", "bulk"]
 
     for turn in range(1, 141):
         screen, before = review.run(SCREEN), copy.deepcopy(record)
-        action, row, view = rng.choice([*actions, "load", "reload"]), screen["row"], screen["view"]
+        action, row, view = rng.choice([*actions, *rare]), screen["row"], screen["view"]
+        action = "bulk" if turn == 5 else action  # Before the keys have decided every suspect.
         if row is not None and not went_there:
             assert record.is_open(row, view), f"turn {turn} offers a decided card to the keys"
-        if action in ("tab", "load") and screen["isLarge"]:
+        if action in ("tab", "load", "bulk") and screen["isLarge"]:
             review.press("Escape")
 
         if action == "tab":
@@ -98,15 +112,23 @@ def test_the_saved_file_equals_a_simple_model(review):
             review.press("Escape" if screen["isLarge"] else "Enter")
         elif action == "reload":
             review.reload()
+        elif action == "bulk":
+            review.view("suspects")
+            if rows := set(range(FLAGGED)) - record.decided.keys():
+                review.decide_many()
+                record.guess(rows)
         elif action == "load":
             rows = rng.sample([*range(FLAGGED), *sample[:12]], 4)
             theirs = {row: rng.choice([0, 1, 2, "remove"]) for row in rows}
-            lines = [f"{r},{','.join(line(r, v))},{fingerprints[r]}\n" for r, v in theirs.items()]
+            guesses = {row for row in rows[:2] if theirs[row] not in ("remove", row % 3)}
+            lines = [
+                f"{r},{','.join(line(r, theirs[r], guesses))},{fingerprints[r]}\n" for r in rows
+            ]
             (path := review.folder / f"{turn}.csv").write_text(
                 "id,label,decision,fingerprint\n" + "".join(lines)
             )
             review.load(path)
-            record.load(theirs)
+            record.load(theirs, guesses)
         elif action.startswith("Arrow") or action == "u":
             review.press(action)
             went_there = True
@@ -129,10 +151,11 @@ def test_the_saved_file_equals_a_simple_model(review):
                     record.reach(row, sample)
                 went_there = False
 
-        if action in ("tab", "load", "reload"):
+        if action in ("tab", *rare):
             went_there = False
         if record != before:
             history.append(before)
-        if turn % 20 == 0 and record.decided:
+            changes += 1
+        if (turn % 20 == 0 or action == "bulk") and record.decided:
             assert review.saved() == record.file(), f"after turn {turn}"
-    assert len(history) > 10
+    assert changes > 20

@@ -20,10 +20,14 @@ _FEW_EDITS = 5
 def without_rows_of(file: LabelFile, trusted: LabelFile) -> LabelFile:
     """Leaves a review's decisions to ``trusted``, which must see the labels from before them."""
     if file.rows == trusted.rows:
-        return dataclasses.replace(file, rows=[])
-    ids = {row.id for row in trusted.rows if row.decision}
+        return dataclasses.replace(file, rows=_guesses(file))
+    ids = {row.id for row in trusted.rows if row.is_checked}
     rows = [row for row in file.rows if not (row.decision and row.id in ids)]
     return dataclasses.replace(file, rows=rows)
+
+
+def _guesses(file: LabelFile) -> list[Decision]:
+    return [row for row in file.rows if row.decision == "guess"]
 
 
 def apply_labels(train: Examples, file: LabelFile) -> Examples:
@@ -32,17 +36,22 @@ def apply_labels(train: Examples, file: LabelFile) -> Examples:
 
 
 def apply_trusted(train: Examples, file: LabelFile) -> Examples:
-    """The same, and marks those labels as known to be right."""
+    """The same but for its guesses, and marks those labels as known to be right."""
     all_random, all_decided = "spot_check" not in file.columns, "decision" not in file.columns
     # A row with no decision only carries a label over, so it counts among the given labels.
     carried = [row for row in file.rows if not (row.decision or all_decided)]
     if carried:
         train = _apply(train, dataclasses.replace(file, rows=carried))[0]
+    # Guesses are only noted, for the next page. An audit that saw them would find its own opinion
+    # confirmed, and the spot check measured the labels without them.
+    if guesses := _guesses(file):
+        guessed = _apply(train, dataclasses.replace(file, rows=guesses))[0]
+        train = dataclasses.replace(train, decisions=guessed.decisions)
     given = _labels_of(train)
     rows = [
         row._replace(spot_check=row.spot_check or all_random)
         for row in file.rows
-        if row.decision or all_decided
+        if row.is_checked or all_decided
     ]
     train, decided = _apply(train, dataclasses.replace(file, rows=rows), reviewed=True)
     known, spot_check = np.zeros((2, len(given)), bool)

@@ -174,7 +174,8 @@ def _were_applied(
     rows: list[Decision], most_are_gone: bool, places: Places, labels: list[str]
 ) -> bool:
     """Whether the data was cleaned with these decisions already."""
-    fixes = {(row.fingerprint, spelling(row.label)) for row in rows if row.decision == "fix"}
+    changes = [row for row in rows if row.decision in ("fix", "guess")]
+    fixes = {(row.fingerprint, spelling(row.label)) for row in changes}
     had = [(label, {labels[at] for at in places[mark]}) for mark, label in fixes]
     is_telling = any(len(found) == 1 for _, found in had)
     return all(label in found for label, found in had) and (is_telling or most_are_gone)
@@ -242,7 +243,7 @@ def _among_copies(
 
 
 def _changes_label(row: Decision) -> bool:
-    return row.decision in ("fix", "")
+    return row.decision in ("fix", "guess", "")
 
 
 def _said(group: list[Decision]) -> frozenset[tuple[str, str, str]]:

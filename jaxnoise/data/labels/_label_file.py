@@ -14,7 +14,7 @@ from jaxnoise.data.tables._files import SUFFIXES, read_table
 from jaxnoise.data.tables._summaries import repeated_headers
 from jaxnoise.data.tables._table import fold, texts, user_path
 
-_DECISIONS = ("fix", "keep", "remove")
+_DECISIONS = ("fix", "keep", "remove", "guess")
 _RANKING = {"suggested", "score", "flag"}
 # Excel writes its truth values in the user's language.
 _YES = {"true", "1", "1.0", "yes", "y", "x", "wahr", "vrai", "verdadero", "vero", "waar"}

@@ -9,6 +9,7 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 const isUntouched = (example) => stateOf(example) === "open" && !entryOf(example).rival;
 
 // A plan has the `examples` to decide, `changes(example)`, `describe(example)`, its `words` and `notes`.
+// If its changes are a `guess`, the next audit does not learn from them.
 function suggestions(list) {
   const lowestTier = $("bulk-review").checked ? REVIEW : LIKELY;
   const flagged = labelling.cardsFor(list.filter((example) => examples.tier[example] >= lowestTier));
@@ -26,7 +27,7 @@ function suggestions(list) {
         `a suggestion is a guess. Decide those by looking.`,
   ];
   const words = `Make ${counted(taken.length, "change")}`;
-  return { examples: taken, changes: labelling.accept, describe: labelling.changesOf, words, notes };
+  return { examples: taken, changes: labelling.accept, describe: labelling.changesOf, words, notes, guess: true };
 }
 
 function expectation(taken) {
@@ -104,7 +105,7 @@ $("bulk-apply").onclick = () => {
   const plan = bulkPlan();
   const words = `${counted(plan.examples.length, "decision")} at once`;
   inOneStep({ words }, (set) => {
-    for (const example of plan.examples) decideAll(set, plan.changes(example), { unseen: true });
+    for (const example of plan.examples) decideAll(set, plan.changes(example), { unseen: true, guess: plan.guess });
     completeHalves(set);
   });
   $("bulk").close();

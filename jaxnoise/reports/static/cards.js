@@ -102,13 +102,13 @@ function pressedOn(example) {
   const state = stateOf(example);
   if (state === "open" || state === "remove") return state;
   const action = labelling.actionOf(example);
-  if (isSpotCheck() && entryOf(example).unseen) return "confirm";
+  if (asksToConfirm(example)) return "confirm";
   return action === "accept" && !showsSuggestion(example) ? "edit" : action;
 }
 
 function choices(example) {
   const pressed = pressedOn(example);
-  const first = pressed === "confirm" ? ["confirm"] : showsSuggestion(example) ? ["accept"] : [];
+  const first = showsSuggestion(example) ? ["accept"] : pressed === "confirm" ? ["confirm"] : [];
   return [...first, "keep", "edit", "remove"].map((value) => {
     const [words, title] = ACTIONS[value];
     return html("button", { value, title, "aria-pressed": value === pressed && value !== "confirm" }, words);
@@ -120,7 +120,7 @@ function outcome(example) {
   const isSkipped = isSpotCheck() && spot && !isAnswered(example);
   const words = { open: isSkipped ? "Skipped: please answer it" : "Undecided", remove: page.words ? "Sentence removed" : "Removed" };
   if (noClass.has(example) && !isSpotCheck()) words.open = "It seems to fit no class. Remove it?";
-  const doubt = pressedOn(example) === "confirm" ? ", but not yet checked" : "";
+  const doubt = asksToConfirm(example) || entryOf(example).guess ? ", but not yet checked" : "";
   const own = part(
     "own",
     html("span", {}, words[state] ?? labelling.outcomeOf(example) + doubt),
@@ -129,7 +129,7 @@ function outcome(example) {
   if (!rival) return [own];
   const theirs = rival.kind === "remove" ? "removed" : `“${labelling.nameOf(rival.label)}”`;
   const links = [link("mine", "Keep mine", "(M)"), link("theirs", "Take theirs", "(T)")];
-  return [own, part("rival", html("span", {}, `The other file: ${theirs}`), ...links)];
+  return [own, part("rival", html("span", {}, `The other file: ${theirs}${rival.guess ? ", not checked" : ""}`), ...links)];
 }
 
 function card(example, isLarge = false) {

@@ -37,6 +37,8 @@ function settled(example, takesTheirs) {
   return [...restored, ...disputed.map((one) => [one, takesTheirs ? entryOf(one).rival : mine(entryOf(one))])];
 }
 
+const checked = ([example, decision]) => [example, { ...decision, guess: false }];
+
 function act(action, { byKey = false, tag, word } = {}) {
   const example = current();
   const decide = (changes, stays) => record(example, changes, { byKey, stays });
@@ -44,7 +46,7 @@ function act(action, { byKey = false, tag, word } = {}) {
   else if (action === "edit") labelling.edit(example, decide, word);
   else if (action === "toggle") decide(labelling.toggle(example, tag), true);
   else if (action === "clear") decide(labelling.clear(example), true);
-  else if (action === "mine" || action === "theirs") decide(settled(example, action === "theirs"));
+  else if (action === "mine" || action === "theirs") decide(settled(example, action === "theirs").map(checked));
   else decide(labelling[action](example));
 }
 

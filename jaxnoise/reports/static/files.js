@@ -5,12 +5,15 @@
 function linesToSave() {
   const all = new Map([...page.carried.map((example) => [idOf(example), {}]), ...entries, ...labelling.mended()]);
   const carried = new Set(page.carried);
-  return [...all].flatMap(([id, { kind = "", label, spot = false, unseen, print }]) => {
+  return [...all].flatMap(([id, { label, print, ...entry }]) => {
+    const kind = entry.guess ? "guess" : (entry.kind ?? "");
+    // A guess is no answer, so the next audit sees that card as skipped. It would count a fix.
+    const spot = Boolean(entry.spot) && !(entry.unseen && kind === "fix");
     const example = exampleWithId().get(id);
     if (!kind && !label && !spot && !carried.has(example)) return [];
-    if (example === undefined) return [{ id, label: label ?? "", kind, spot: spot && !unseen, print }];
+    if (example === undefined) return [{ id, label: label ?? "", kind, spot, print }];
     const isGone = !kind && stateOf(example) === "remove";
-    return [{ id, label: label || givenOf(example), kind, spot: spot && !unseen && !isGone, print: fingerprintOf(example) }];
+    return [{ id, label: label || givenOf(example), kind, spot: spot && !isGone, print: fingerprintOf(example) }];
   });
 }
 

@@ -1,7 +1,7 @@
 // Bringing other decisions into the record: a file's, an earlier round's, or an older release's.
 // A line is { id, label, kind, spot, print }. No line ever replaces a decision that differs.
 
-const KINDS = ["fix", "keep", "remove", ""];
+const KINDS = ["fix", "keep", "remove", "guess", ""];
 // Of the labels that a file keeps, this many may differ from the data's before it is of other labels.
 const MOST_ASTRAY = 1 / 3;
 
@@ -43,7 +43,7 @@ function locate(lines) {
     else if (!line.print) line.example = haveMoved ? undefined : byId(line);
     else {
       const copies = examplesWithPrint().get(line.print) ?? [];
-      const fitting = copies.filter((copy) => namesItsLabel(line, copy) !== (line.kind === "fix"));
+      const fitting = copies.filter((copy) => namesItsLabel(line, copy) !== ["fix", "guess"].includes(line.kind));
       line.example = [copies, fitting].find((options) => options.length === 1)?.[0];
     }
     // A page of very many examples lacks some. The commands check those by their fingerprints.
@@ -86,6 +86,7 @@ function decisionIn(line) {
   if (kind === "remove") return removed(example);
   const label = kind === "keep" && !line.label ? givenOf(example) : labelling.known(line.label);
   if (label === undefined || (kind !== undefined && !KINDS.includes(kind))) return undefined;
+  if (kind === "guess") return { ...labelled(example, label), guess: true };
   if (kind || (kind === undefined && label !== givenOf(example))) return labelled(example, label);
   return page.words && label !== givenOf(example) ? { label } : {};
 }
@@ -109,7 +110,8 @@ function merge(lines, set, setById) {
     const theirs = line.example === undefined ? undefined : decisionIn(line);
     if (theirs) understood.push({ ...line, theirs });
     else if (line.isElsewhere && line.kind && !entries.has(line.id)) {
-      setById(line.id, { kind: line.kind, label: line.label, spot: line.spot, print: line.print });
+      const kind = line.kind === "guess" ? { kind: "fix", guess: true, unseen: true } : { kind: line.kind };
+      setById(line.id, { ...kind, label: line.label, spot: line.spot, print: line.print });
       outcome.added += 1;
     } else if (line.kind !== "" && !(entries.has(line.id) && line.isElsewhere && agree(entries.get(line.id), line))) {
       outcome.left.push(line.id);
@@ -127,8 +129,10 @@ function merge(lines, set, setById) {
         set(example, { ...mine, spot, rival: theirs });
         outcome.disputed += 1;
       } else {
-        const unseen = theirs.kind === "fix" && !line.spot && (isNew || mine.unseen);
-        set(example, { ...mine, ...theirs, spot, unseen });
+        // A guess stays one until somebody has checked it.
+        const guess = theirs.guess && (isNew || mine.guess);
+        const unseen = (theirs.guess || (theirs.kind === "fix" && !line.spot)) && (isNew || mine.unseen);
+        set(example, { ...mine, ...theirs, spot, unseen, guess });
         outcome[isNew ? "added" : "agreed"] += 1;
       }
     }

@@ -4,8 +4,9 @@
 //   kind    "fix", "keep" or "remove". Without it the example is undecided.
 //   label   The label that it is to have.
 //   unseen  The fix came in bulk or from a file, so nobody here is known to have looked at it.
+//   guess   It is a suggestion that was used in bulk, which nobody anywhere has looked at.
 //   spot    The spot check has come to this example.
-//   rival   { kind, label }: what a file decided instead.
+//   rival   { kind, label, guess }: what a file decided instead.
 //   print   The fingerprint, where pages do not all hold the same examples.
 //
 // A change is [example, entry], and a step is a list of changes that one Undo takes back.
@@ -104,8 +105,9 @@ function inOneStep(about, edit) {
 // A new decision replaces the old one and any rival, but the example stays in the spot check.
 function decideAll(set, changes, marks = {}) {
   for (const [example, decision] of changes) {
-    const unseen = marks.unseen && decision.kind === "fix";
-    set(example, { ...decision, unseen, spot: entryOf(example).spot });
+    const guess = decision.kind && (marks.guess || decision.guess);
+    const unseen = guess || (marks.unseen && decision.kind === "fix");
+    set(example, { ...decision, unseen, guess, spot: entryOf(example).spot });
   }
 }
 

@@ -42,10 +42,14 @@ const query = () => $("search").value.trim();
 const currentView = () => (query() ? "all" : chosenView);
 const isSpotCheck = () => currentView() === "spot";
 
+// The spot check and "Check next" want a person's answer, which a change made in bulk is not.
+const asksToConfirm = (example) =>
+  stateOf(example) !== "remove" && Boolean(isSpotCheck() ? entryOf(example).unseen : currentView() === "next" && entryOf(example).guess);
+
 // Whether the view still has a question about this example.
 function isOpen(example) {
   if (currentView() === "disputed") return Boolean(entryOf(example).rival);
-  return isSpotCheck() ? !isAnswered(example) : stateOf(example) === "open";
+  return asksToConfirm(example) || stateOf(example) === "open";
 }
 
 // So that "book flight" finds book_flight, and "cafe" finds Café.

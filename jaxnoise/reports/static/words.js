@@ -48,10 +48,10 @@ function marked(example, stretch, spans) {
   const others = spansBy(labelOf, example).filter((span) => !overlaps(span, stretch));
   const tags = tagsOf([...others, ...spans], fellows.length);
   return fellows.flatMap((word, at) => {
-    const { kind } = entryOf(word);
+    const { kind, guess } = entryOf(word);
     if (at >= stretch.start && at < stretch.stop) return [[word, labelled(word, tags[at])]];
     if (kind !== "remove" && tags[at] === labelOf(word)) return [];
-    if (kind && kind !== "remove") return [[word, labelled(word, tags[at])]];
+    if (kind && kind !== "remove") return [[word, { ...labelled(word, tags[at]), guess }]];
     return [[word, { label: tags[at] !== givenOf(word) && tags[at] }]];
   });
 }

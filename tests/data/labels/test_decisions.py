@@ -42,6 +42,19 @@ def test_trusted_takes_the_same_file(write, source, as_labels_too):
     assert own_labels(train, train.trusted.given) == list("aaab")
 
 
+@pytest.mark.parametrize("options", [["labels"], ["trusted"], ["labels", "trusted"]])
+def test_a_guess_is_a_label_and_is_never_trusted(write, options):
+    file = write(HEADER + "0,b,fix,true\n1,b,guess,false\n2,a,guess,true\n")
+    train = data.load(PAIR, **dict.fromkeys(options, file)).train
+
+    assert own_labels(train) == list("bbabb" if "labels" in options else "babbb")
+    checked = {row.id: row.is_checked for row in train.decisions}
+    assert checked == {"0": True, "1": False, "2": False}
+    if "trusted" in options:
+        assert train.trusted.known.tolist() == [True, False, False, False, False]
+        assert train.trusted.spot_check.tolist() == train.trusted.known.tolist()
+
+
 def test_plain_trusted_labels_are_all_a_random_sample(write, source):
     for trusted in (write("id,label\n0,b\n4,b\n"), {0: "b", "4": "b"}):
         train = data.load(source, trusted=trusted).train
