@@ -41,7 +41,8 @@ def commands(source: str, data: Dataset, options: Mapping[str, object]) -> dict[
     repeated = _repeated(data, options)
     # A run refuses other labels than it started on, so each round needs folders of its own.
     decided = sum(earlier.decision != "" for earlier in data.decisions)
-    suffix = f"-after-{decided}" if decided else ""
+    guessed = sum(earlier.decision == "guess" for earlier in data.decisions)
+    suffix = f"-after-{decided}" * bool(decided) + f"-guessed-{guessed}" * bool(guessed)
     train = ["train", source, "--labels", CSV_NAME, "--out", f"retrained{suffix}"]
     found = {"train": shlex.join(["jaxnoise", *train, *repeated])}
     if not source.startswith("tfds:"):

@@ -171,7 +171,13 @@ def test_a_change_made_in_bulk_stays_a_guess_until_somebody_checks_it(review):
         assert review.saved() == expected
     review.view("next")
     review.type("a")
-    assert review.saved() == expected | {str(later): f"{(later + 1) % 3} fix"}
+    expected[str(later)] = f"{(later + 1) % 3} fix"
+    assert review.saved() == expected
+
+    theirs = f"id,label,decision,spot_check\n{skipped},{skipped % 3},keep,true\n"
+    file.write_text(theirs + f"{first},{(first + 2) % 3},guess,false\n")
+    assert "2 changes made in bulk gave way" in review.load(file)
+    assert review.saved() == expected | {str(skipped): f"{skipped % 3} keep spot"}
 
 
 def test_a_column_of_labels_never_turns_into_a_feature(review):

@@ -62,12 +62,17 @@ class Record:
 
     def load(self, verdicts, guesses):
         for row, verdict in verdicts.items():
+            if self.decided.get(row, verdict) != verdict:  # A guess gives way.
+                if row in guesses:
+                    continue
+                if row in self.guessed:
+                    self.decide(row, None)
             if row not in self.decided:
                 self.decided[row] = verdict
                 self.unseen |= set() if verdict in ("remove", row % 3) else {row}
                 self.guessed |= guesses & {row}
             elif self.decided[row] != verdict:
-                self.rivals[row] = verdict, row in guesses
+                self.rivals[row] = verdict
             elif row not in guesses:
                 self.guessed.discard(row)
 

@@ -69,10 +69,11 @@ addEventListener("beforeunload", (event) => {
 
 function describeLoad(name, text) {
   try {
-    const { added, agreed, disputed, left, isUnchecked } = loadFile(name, text);
+    const { added, agreed, disputed, overruled, left, isUnchecked } = loadFile(name, text);
     return [
       `${name}: ${counted(added, "new decision")}${agreed ? `, and ${count(agreed)} that you had already` : ""}.`,
       disputed && `It disagrees on ${count(disputed)}. Those stay as they were until you settle them.`,
+      overruled && `${counted(overruled, "change")} made in bulk gave way to another decision.`,
       left.length &&
         `Left out ${counted(left.length, "line")} whose example, class or decision this page cannot ` +
           `tell, such as id ${shorten(left[0], 60)}.`,

@@ -1,5 +1,6 @@
 // Bringing other decisions into the record: a file's, an earlier round's, or an older release's.
-// A line is { id, label, kind, spot, print }. No line ever replaces a decision that differs.
+// A line is { id, label, kind, spot, print }. No line ever replaces a decision that differs,
+// but where only one side is a guess, the other stands.
 
 const KINDS = ["fix", "keep", "remove", "guess", ""];
 // Of the labels that a file keeps, this many may differ from the data's before it is of other labels.
@@ -12,7 +13,7 @@ const signature = ({ id, label, kind, spot }) => `${id} ${kind} ${kind === "remo
 function linesOf(text) {
   const { names, records } = parseCsv(text);
   if (!names.includes("id") || !names.includes("label")) {
-    throw new Refusal("It needs the columns id and label, as in a file that this page saves.");
+    throw new Refusal("It needs the columns id and label, as in the CSV file that this page saves.");
   }
   if (!names.includes("decision") && ["score", "suggested", "confidence"].some((name) => names.includes(name))) {
     throw new Refusal("It holds what the audit found, and nobody’s decisions. Choose a file that this page saved.");
@@ -102,9 +103,20 @@ function differs({ example, theirs, kind }, together) {
   return kind === "keep" && theirs.kind === "fix";
 }
 
-// Returns how many of the lines were new, agreed, disputed and not understood.
+// Where the two sides differ on a sentence, or an example, one that has only guesses gives way.
+function giveWay(together, set) {
+  const areGuesses = (decisions) => decisions.every(({ kind, guess }) => !kind || guess);
+  const fellows = labelling.fellowsOf(together[0].example);
+  if (areGuesses(together.map((line) => line.theirs))) for (const line of together) line.theirs = {};
+  else if (areGuesses(fellows.map(entryOf)) && fellows.some((one) => entryOf(one).guess)) {
+    for (const one of fellows) set(one, { spot: entryOf(one).spot });
+  } else return false;
+  return true;
+}
+
+// Returns how many of the lines were new, agreed, disputed, overruled and not understood.
 function merge(lines, set, setById) {
-  const outcome = { added: 0, agreed: 0, disputed: 0, left: [] };
+  const outcome = { added: 0, agreed: 0, disputed: 0, overruled: 0, left: [] };
   const understood = [];
   for (const line of lines) {
     const theirs = line.example === undefined ? undefined : decisionIn(line);
@@ -119,7 +131,9 @@ function merge(lines, set, setById) {
   }
   // Half of one person's span and half of another's would be a span that neither meant.
   for (const together of grouped(understood, (line) => [labelling.fellowsOf(line.example)[0]]).values()) {
-    const isDisputed = together.some((line) => differs(line, together));
+    const differ = () => together.some((line) => differs(line, together));
+    if (differ() && giveWay(together, set)) outcome.overruled += 1;
+    const isDisputed = differ();
     for (const line of together) {
       const { example, theirs } = line;
       const [mine, isNew] = [entryOf(example), !entryOf(example).kind];
