@@ -27,7 +27,7 @@ from jaxnoise.data.labels._classes import find_classes, is_missing, refuse_measu
 from jaxnoise.data.labels._sets import find_names
 from jaxnoise.data.tables._roles import with_votes
 from jaxnoise.data.tables._table import texts
-from jaxnoise.data.words._tags import every_tag, scheme_of
+from jaxnoise.data.words._tags import every_tag, refuse_other_scheme, scheme_of
 
 MAX_IMAGE_SIZE = 4096
 
@@ -202,6 +202,9 @@ def _labelled(examples: Examples, schema: Schema) -> Examples:
     missing = is_missing(examples.labels)
     if missing.all():
         raise InputError(f"{examples.origin} has no labelled examples")
+    if schema.scheme and examples.words is not None:
+        tags, words = examples.labels[~missing], examples.words.take(np.flatnonzero(~missing))
+        refuse_other_scheme(tags.tolist(), words, schema.scheme, examples.origin)
     if not missing.any():
         return examples
     table, cells = examples.table, []

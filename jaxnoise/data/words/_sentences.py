@@ -19,7 +19,8 @@ from jaxnoise.data.words._words import Words
 WORD = "word"
 _TOKENS = ("tokens", "words")
 _TAGS = ("ner_tags", "tags", "labels", "ner")
-_FEWEST_DOCUMENTS = 5  # With fewer, too little is left to learn from when one is held out.
+_FEWEST_GROUPS = 5  # With fewer, too little is left to learn from when one is held out.
+_STRETCH = 50  # Words that stand for a sentence, in a text that was not divided.
 
 
 def from_sentences(
@@ -34,8 +35,10 @@ def from_sentences(
     if not len(words.sentence):
         raise InputError(f"{origin} has no words in its sentences")
     inputs = Table({WORD: np.array(words.texts, object)}, origin)
-    if documents is None or len(np.unique(documents)) < _FEWEST_DOCUMENTS:
+    if documents is None or len(np.unique(documents)) < _FEWEST_GROUPS:
         documents = words.sentence
+    if len(np.unique(documents)) < _FEWEST_GROUPS:
+        documents = np.cumsum(words.position % _STRETCH == 0)
     return Examples(
         origin,
         inputs,

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -18,6 +18,8 @@ OUTSIDE = "O"
 _TAG = re.compile(r"([BIESLU])(?:-(.+))?")
 _LOOSE_TAG = re.compile(r"o|[BIESLU][-_].+|.+-[BIES]", re.I)
 _SAME_AS = {"L": "E", "U": "S"}
+_ENDS = ("E", "S", "L", "U")
+_FEWEST_SPANS = 5  # Fewer may be mistakes, and tell nothing of a scheme.
 
 
 class Span(NamedTuple):
@@ -43,13 +45,17 @@ def scheme_of(
     distinct = set(map(str, tags))
     marking = set(filter(is_span_tag, distinct))
     has_types = any("-" in tag for tag in marking)
-    if has_types and len(distinct) / 2 < len(marking) < len(distinct):
-        row, stray = next((r, tag) for r, tag in enumerate(map(str, tags)) if tag not in marking)
+
+    def refuse(strays: set[str], advice: str) -> NoReturn:
+        row, stray = next((r, tag) for r, tag in enumerate(map(str, tags)) if tag in strays)
         place = origin if places is None else where(places, row, origin)
         raise InputError(
             f"{place}: the tag {stray!r} (id {words.ids[row]}) is not written as the "
-            "others are; write O, or a letter and a type, as in B-PER"
+            f"others are; write {advice}"
         )
+
+    if has_types and len(distinct) / 2 < len(marking) < len(distinct):
+        refuse(distinct - marking, "O, or a letter and a type, as in B-PER")
     odd = sorted(tag for tag in distinct - marking if _LOOSE_TAG.fullmatch(tag))
     if len(odd) > 1 and len(odd) + len(marking) == len(distinct):
         warn(
@@ -58,9 +64,26 @@ def scheme_of(
         )
     if marking != distinct or not (has_types or OUTSIDE in marking):
         return None
-    letters = {tag[0] for tag in distinct}
-    if letters & set("ESLU"):
-        return "BILOU" if letters & set("LU") else "BIOES"
+    scheme = _usual_scheme(tags, words)
+    if scheme in ("IOB1", "IOB2") and (ends := {tag for tag in distinct if tag[0] in _ENDS}):
+        refuse(ends, f"it with B or I, since most spans here are in {scheme}")
+    return scheme
+
+
+def refuse_other_scheme(tags: Sequence[object], words: Words, scheme: Scheme, origin: str) -> None:
+    """Schemes share their tags, so those of another would all pass for mistakes."""
+    if len(spans(tags)) >= _FEWEST_SPANS and (own := _usual_scheme(tags, words)) != scheme:
+        raise InputError(
+            f"{origin} marks its spans in {own}, and the training set in {scheme}; write both in "
+            "one scheme"
+        )
+
+
+def _usual_scheme(tags: Sequence[object], words: Words) -> Scheme:
+    """The one in which most of the spans are written."""
+    ends = [str(tag)[0] for tag in tags if str(tag)[0] in _ENDS and is_span_tag(tag)]
+    if len(ends) > len(spans(tags)) / 2:
+        return "BILOU" if sum(end in "LU" for end in ends) > len(ends) / 2 else "BIOES"
     kind = {tag: _split(tag)[1] for tag in set(tags)} | {OUTSIDE: None}
     pairs = zip(itertools.pairwise([OUTSIDE, *tags]), words.follows, strict=True)
     openers = [

@@ -86,6 +86,27 @@ def test_the_scheme_is_found_and_its_spans_are_read(tmp_path, scheme):
         assert allowed[[edge, *chosen], [*chosen, edge]].all() == is_valid
 
 
+@pytest.mark.parametrize(("trained", "other"), list(itertools.permutations(TAGS, 2)))
+def test_a_test_set_in_another_scheme_is_refused(trained, other):
+    train, test = (
+        pd.DataFrame({"tokens": TOKENS * 2, "tags": [line.split() for line in TAGS[scheme]] * 2})
+        for scheme in (trained, other)
+    )
+    with pytest.raises(InputError, match=f"spans in {other}, and the training set in {trained}"):
+        read_splits(train, test=test)
+
+
+def test_one_stray_tag_does_not_change_the_scheme(tmp_path):
+    (tmp_path / "t.conll").write_text(conll().replace("Cy B-PER", "Cy S-PER"), encoding="utf-8")
+    with pytest.raises(InputError, match=r"line 5: the tag 'S-PER' .* are in IOB2"):
+        read_splits(tmp_path / "t.conll")
+
+
+def test_a_text_that_was_not_divided_is_held_out_in_stretches():
+    text = pd.DataFrame({"tokens": [["Bo", "ran"] * 60], "tags": [["B-PER", "O"] * 60]})
+    assert read_splits(text).train.groups.tolist() == [0] * 50 + [1] * 50 + [2] * 20
+
+
 def test_a_document_is_one_group(tmp_path):
     (tmp_path / "t.conll").write_text(conll(top="-DOCSTART- O\n\n") * 5, "utf-8")
     assert read_splits(tmp_path / "t.conll").train.groups.tolist() == [*np.repeat(range(5), 9)]
