@@ -100,7 +100,11 @@ def _apply(
             str(train.ids[at]), label, decision or first.decision, spot_check, row.fingerprint
         )
     if blank:
-        warn(f"{file.origin} has no label for id {listed(blank)}; the old ones stay")
+        are_sets = any(isinstance(label, LabelSet) for label in classes)
+        warn(
+            f"{file.origin} has no label for id {listed(blank)}; the old ones stay"
+            + ", so write [] where no label applies" * are_sets
+        )
     if classes and (added := sorted(map(repr, names_in(set(labels.tolist())) - names_in(classes)))):
         warn(f"{file.origin} adds classes that the data did not have: {listed(added)}")
     # With `spot_check` and no decision, a row was drawn at random and then skipped.

@@ -88,6 +88,9 @@ def test_decisions_and_trusted_labels_are_sets(tmp_path):
     assert train.trusted.given.tolist() == MATRIX
     train = data.load((X, SETS), trusted={0: ["login"], 2: ["login", "refund"]}).train
     assert train.labels[:3].tolist() == [[0, 1, 0], [1, 0, 0], [0, 1, 1]]
+    fixed.write_text("id,label\n0,\n1,login\n")
+    with pytest.warns(UserWarning, match=r"id 0; the old ones stay, so write \[\]"):
+        data.load(path, label_separator="#", trusted=fixed)
 
 
 def test_joined_labels_are_refused_unless_the_user_decides():
