@@ -82,6 +82,11 @@ def test_a_name_is_downloaded_at_its_pinned_revision_and_only_once(hub, bert):
     assert not hub.requests
 
 
+def test_the_hub_is_not_asked_for_files_that_bert_lacks(hub):
+    load_encoder("bert")
+    assert not {"sentence_bert_config.json", "modules.json"} & {name for _, name in hub.requests}
+
+
 def test_a_hub_id_is_stored_with_its_commit_and_needs_no_network_again(hub, bert):
     (bert / "modules.json").unlink()  # The lack of a file is remembered too.
     name = load_encoder("someone/model").name

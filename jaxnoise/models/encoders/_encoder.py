@@ -34,6 +34,8 @@ class Encoder(abc.ABC):
         kind: What it reads.
         tuning_rate: Adam's learning rate for fine-tuning a small member.
         published: Short names of the family's models, each with its ``owner/model@commit``.
+        unpublished: The optional files that some of those lack. The hub's cache remembers that
+            only if a mirror names the commit in its refusal, and otherwise needs a network again.
         name: What a run stores. It finds the same files again from any working folder.
         digest: Identifies the weights and the settings.
         width: The number of features.
@@ -44,6 +46,7 @@ class Encoder(abc.ABC):
     kind: ClassVar[Kind]
     tuning_rate: ClassVar[float]
     published: ClassVar[Mapping[str, str]]
+    unpublished: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     name: str
     digest: str
     width: int

@@ -20,10 +20,12 @@ class ModelFiles:
 
     Attributes:
         location: A folder, or ``owner/model@commit``.
+        absent: Files that it is known to lack, so that the hub need not be asked.
         used: The files asked for so far. They are all that the features depend on.
     """
 
     location: Path | str
+    absent: tuple[str, ...] = ()
     used: dict[str, Path] = dataclasses.field(default_factory=dict)
 
     def __str__(self) -> str:
@@ -32,6 +34,8 @@ class ModelFiles:
         )
 
     def find(self, name: str) -> Path | None:
+        if name in self.absent:
+            return None
         if isinstance(self.location, Path):
             path = self.location / name
             if not path.is_file():

@@ -35,7 +35,9 @@ def load_encoder(asked: str | os.PathLike[str]) -> Encoder:
     name, location = _locate(os.fspath(asked))
     files = ModelFiles(location)
     try:
-        encoder = _family(name, files)(name, files)
+        family = _family(name, files)
+        files.absent = family.unpublished.get(name, ())
+        encoder = family(name, files)
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(
             f"the settings of {files} are incomplete ({error}); use the model's own JSON files"

@@ -89,6 +89,9 @@ class BertEncoder(TextEncoder):
         "bert_multilingual": "google-bert/bert-base-multilingual-cased"
         "@3f076fdb1ab68d5b2880cb87a0886f315b8146f8",
     }
+    unpublished: ClassVar = dict.fromkeys(
+        ("bert", "bert_multilingual"), ("sentence_bert_config.json", "modules.json")
+    )
 
     @classmethod
     def accepts(cls, config: Mapping[str, Any]) -> bool:
