@@ -138,7 +138,10 @@ def _inherited(origin: Run) -> Settings:
     inherited = {"model": stored["model"], "transform": stored["transform"]}
     if origin._model is not None and origin._model.spec is None:
         inherited["model"] = {"name": origin._model}
-    return inherited | {"data": {"label_column": origin.schema.label_column}}
+    reading = {"label_column": origin.schema.label_column}
+    if separator := origin.schema.label_separator:
+        reading["label_separator"] = separator
+    return inherited | {"data": reading}
 
 
 def _weights_digest(run: Run) -> str:

@@ -12,12 +12,17 @@ from jaxnoise.training._damage import with_backdoor
 from jaxnoise.training._request import Request, reading_of
 from jaxnoise.training._resume import data_changes
 
+_OF_LABELS = ("classes", "class_names", "kind", "scheme", "label_separator")
+
 
 def encoded_as(dataset: data.Dataset, schema: data.Schema, request: Request) -> data.Dataset:
     """The same examples and labels, with inputs made in the way that ``schema`` records."""
-    schema = dataclasses.replace(
-        schema, classes=dataset.classes, class_names=dataset.schema.class_names
-    )
+    if (schema.kind == "word") != (dataset.words is not None):
+        raise InputError(
+            "either the run or this data tags words, and the other does not; train afresh in "
+            "another folder, without start_from"
+        )
+    schema = dataclasses.replace(schema, **{k: getattr(dataset.schema, k) for k in _OF_LABELS})
     # The stored rules for pixels win over those that were fitted on reading.
     ready = read_like(dataset, schema) if dataset.schema.backbone is None else dataset
     inputs = encode_like(ready, schema, **request.encoding).inputs

@@ -95,6 +95,15 @@ def test_predictions_are_valid_even_for_words_never_seen(audited):
     assert wrong[batch.ranking[: wrong.sum()]].mean() > 0.8
 
 
+def test_a_run_that_starts_from_another_has_its_own_scheme(audited):
+    found, tokens, *_ = audited
+    lengths = [[str(len(word)) for word in words] for words in tokens[:8]]
+    options = {"start_from": found.run, "loss": "ce", "epochs": 1, **QUIET}
+    assert fit(None, table(tokens[:8], lengths), **options).schema.scheme is None
+    with pytest.raises(InputError, match="tags words, and the other does not"):
+        fit(None, pd.DataFrame({"word": ["a", "b"], "label": [0, 1]}), **options)
+
+
 def test_whole_sentences_that_were_checked_count_for_fewer_than_their_words():
     tokens, given, true = sentences(np.random.default_rng(1), 120, wrong=0.3)
     trusted = {f"{s}#{at}": tag for s in range(40) for at, tag in enumerate(true[s])}

@@ -35,12 +35,11 @@ def f1(predicted: np.ndarray, test: Dataset) -> float:
             (2 * (predicted & labels).sum(0) / sizes.clip(1)).sum()
             / max(np.count_nonzero(sizes), 1)
         )
-    names, starts = (
-        np.array(test.schema.class_names or test.classes, object),
-        np.flatnonzero(~test.words.follows),
-    )
+    names = np.array(test.schema.class_names or test.classes, object)
+    starts = np.flatnonzero(~test.words.follows)
     found, wanted = (
-        set(spans(np.insert(names[tags], starts, "O"))) for tags in (predicted, test.labels)
+        set(spans(np.insert(names[tags], starts, "O").tolist()))
+        for tags in (predicted, np.asarray(test.labels))
     )
     return 2 * len(found & wanted) / max(len(found) + len(wanted), 1)
 

@@ -156,12 +156,14 @@ class Recorder:
         if spec.train.schema.kind == "set":
             result["thresholds"] = self._thresholds(run).astype(float).round(6).tolist()
             run = dataclasses.replace(run, result=result)
-        if spec.test and (spec.train.schema.kind == "set" or spec.train.schema.scheme):
-            predicted = run._decided(run.predict_proba(spec.test), spec.test)
-            result["test_accuracy"] = float(_metrics.agree(predicted, spec.test.labels).mean())
-            result["test_f1"] = _metrics.f1(predicted, spec.test)
-        for name, dataset in spec.read.others.items():
-            result[f"{name}_accuracy"] = _metrics.accuracy(run.logits(dataset), dataset.labels)
+        # The epochs' records know neither thresholds nor valid sequences.
+        has_f1 = spec.train.schema.kind == "set" or spec.train.schema.scheme
+        tested = {"test": spec.test} if spec.test and has_f1 else {}
+        for name, dataset in (tested | spec.read.others).items():
+            predicted = run._decided(run.predict_proba(dataset), dataset)
+            result[f"{name}_accuracy"] = float(_metrics.agree(predicted, dataset.labels).mean())
+            if has_f1:
+                result[f"{name}_f1"] = _metrics.f1(predicted, dataset)
         if (backdoor := self.config["backdoor"]) and spec.read.test is not None:
             result["backdoor_success_rate"] = backdoor_success_rate(run, spec.read.test, backdoor)
         return result
