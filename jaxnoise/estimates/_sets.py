@@ -13,6 +13,8 @@ from jaxnoise import _platform
 from jaxnoise.estimates._threads import on_one_core
 
 Values = dict[str, Any]
+# A rare label that the model cannot tell has its best F1, a tiny one, if every example gets it.
+LEAST_THRESHOLD = 0.05
 
 
 class Sets(NamedTuple):
@@ -100,4 +102,4 @@ def best_thresholds(chances: np.ndarray, truth: np.ndarray) -> np.ndarray:
     for label in np.flatnonzero(truth.sum(0) > 0):
         found = truth[np.argsort(-chances[:, label], kind="stable"), label].cumsum(dtype=float)
         thresholds[label] = (found / (np.arange(1, len(found) + 1) + found[-1])).max()
-    return thresholds
+    return thresholds.clip(LEAST_THRESHOLD)

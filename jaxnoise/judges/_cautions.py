@@ -61,6 +61,17 @@ def of_flagged_classes(
         )
 
 
+def of_flagged_labels(given: np.ndarray, mended: np.ndarray, names: Sequence[Any]) -> Iterator[str]:
+    """For sets, before and after those that are likely wrong have been mended."""
+    mostly = np.flatnonzero((given != mended).sum(0) > (given | mended).sum(0) / 2)
+    if shown := [repr(names[position]) for position in mostly.tolist()]:
+        yield (
+            f"most uses of label{'s' * (len(shown) > 1)} {listed(shown)} are flagged as missing or "
+            f"extra; look before you relabel, since a label that is rare, or that the inputs "
+            f"cannot tell from another, looks the same"
+        )
+
+
 def of_copies(copies: Copies, test: Dataset | None) -> Iterator[str]:
     if test is not None and len(leaked := test.ids[copies.in_train >= 0]):
         yield (

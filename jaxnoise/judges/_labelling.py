@@ -117,10 +117,12 @@ class Labelling(abc.ABC):
             likely, np.where(np.greater(no_class, 0.5), "no class", "wrong label"), ""
         )
         has_rival = (flag != "") & (finding != "no class")
-        cautions = verdict.cautions
+        cautions, names = verdict.cautions, train.schema.class_names or train.classes
         if labels.ndim == 1:
-            names = train.schema.class_names or train.classes
             cautions += tuple(_cautions.of_flagged_classes(likely, labels, names))
+        else:
+            mended = _where(likely, verdict.rival, labels)
+            cautions += tuple(_cautions.of_flagged_labels(labels, mended, names))
         if train.trusted and train.trusted.spot_check.sum() > self.random.sum():
             cautions += (_cautions.PICKED,)
         return Findings(

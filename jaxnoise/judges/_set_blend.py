@@ -38,6 +38,7 @@ _SPREADS = {
 _NO_SLIPS = -12.0  # Added to their log odds.
 _FOLDS = 5
 _PAIRS_ASSUMED = 3  # Each pair of labels is taken to have met this often as chance would have it.
+_FEWEST_USES = 10  # Of a label whose slips count as proven.
 _MANY_SLIPS = 0.1  # With this share of the sets proven wrong by slips, nobody is taken to guess.
 
 
@@ -61,7 +62,9 @@ def _model(values: Values, rows: _Rows) -> tuple[SetReading, jax.Array]:
     judged = jnp.tensordot(values["weights"][:-1], rows.scores, 1) * jnp.exp(values["own_weight"])
     alone = judged + rows.start + values["bias"] + values["own_bias"]
     logits = alone + values["weights"][-1] * rows.company
-    missing = math.log(_USUAL_MISSING) + values["missing"] + values["own_missing"] + rows.slips
+    # A label that nearly every example was given can hardly have been left out.
+    usual = jnp.log(jnp.minimum(_USUAL_MISSING, 1 - rows.shares))
+    missing = usual + values["missing"] + values["own_missing"] + rows.slips
     # An extra label may be any one, or a common one.
     usual = jnp.log(_USUAL_EXTRA * (rows.shares + rows.shares.mean()) / 2)
     extra = usual + values["extra"] + values["own_extra"] + rows.slips
@@ -107,9 +110,8 @@ class SetBlend:
         self._pairs = np.zeros((_FOLDS, labels, labels), np.float32)
         raw = self._raw(rows)
         self._centre, self._unit = raw.mean(1, keepdims=True), raw.std(1, keepdims=True)
-        self._unit[self._unit < 1e-6] = (
-            np.inf
-        )  # A judge that says the same of every row has no say.
+        # A judge that says the same of every row has no say, nor one that was taught the same.
+        self._unit[(self._unit < 1e-6) | given.all(0)] = np.inf
         sample = self._rows(rows, raw)
 
         # Too few rows cannot correct a trained model, so they tell only of the slips.
@@ -135,12 +137,18 @@ class SetBlend:
 
         reading = _read(self._values, sample)[0]
         self.rate = float(chances_of(reading.posterior, sample.given)[1].mean()) * self.beats_chance
-        self.floor = self.rate * max(1 - ERRORS_BELOW / errors_from_zero - MARGIN, 0) * recalibrate
+        proven = max(1 - ERRORS_BELOW / errors_from_zero - MARGIN, 0) * recalibrate
+        slips = self.rate * proven
+        # The judges can hardly learn a rare label, so its right uses look like extra ones.
+        is_rare = given.sum(0) < _FEWEST_USES
+        logits = np.where(is_rare, np.where(sample.given, 20, -20), reading.posterior.logits)
+        common = chances_of(reading.posterior._replace(logits=np.float32(logits)), sample.given)[1]
+        self.floor = min(slips, float(common.mean()) * proven)
         # Outcomes are right until their slips stand well out from chance.
         judged = labels_are == "judgements"
         self.presence = max(judged, ramp(errors_from_zero, 2.5, 3.5), 0.01) * self.beats_chance
         self.rate *= self.presence
-        self.guessing = GUESSING * ramp(self.floor, _MANY_SLIPS, 0) * judged * self.beats_chance
+        self.guessing = GUESSING * ramp(slips, _MANY_SLIPS, 0) * judged * self.beats_chance
         chances = np.asarray(chances_of(reading.alone, sample.given)[0])
         self.strength = float(
             chances.var(0).sum() / (chances.mean(0) * (1 - chances.mean(0))).sum()

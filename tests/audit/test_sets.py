@@ -3,6 +3,7 @@
 import csv
 import itertools
 import json
+import shutil
 
 import jax
 import numpy as np
@@ -14,7 +15,7 @@ from sklearn.metrics import f1_score
 from jaxnoise import InputError, audit, fit, load_run, losses
 from jaxnoise.cli._main import command_line
 from jaxnoise.estimates._internal import Sets, best_thresholds
-from jaxnoise.judges import _discriminants
+from jaxnoise.judges import _cautions, _discriminants
 from tests.audit.simulated import score_error, sets, slipped
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxnoise.DataWarning")
@@ -48,6 +49,11 @@ def test_a_sets_chance_is_its_share_of_the_weight_of_all_sets():
 def test_a_threshold_is_half_of_the_best_f1():
     chances, truth = np.array([[0.9], [0.6], [0.3], [0.1]]), np.array([[1], [0], [1], [0]])
     assert best_thresholds(chances, truth) == pytest.approx([0.8 / 2])  # The first three rows.
+
+
+def test_a_rare_label_that_cannot_be_told_is_not_predicted_for_everything():
+    chances, truth = np.full((100, 1), 0.01), np.arange(100)[:, None] == 99
+    assert not (chances > best_thresholds(chances, truth)).any()
 
 
 @pytest.mark.parametrize(("missing", "extra"), [(0.3, 0.005), (0.1, 0.002), (0.05, 0.05)])
@@ -88,6 +94,29 @@ def test_labels_that_occur_together_show_what_the_inputs_cannot():
     assert found.chances[lost_its_partner, 1].mean() > 0.5
     assert found.chances[~true[:, 0], 1].mean() < 0.1
     assert "LogisticRegression" in found.judges
+
+
+def test_a_label_on_every_example_hides_no_slips():
+    rng = np.random.default_rng(0)
+    true = rng.random((300, 5)) < 0.3
+    inputs, given = 5 * true + rng.normal(size=true.shape), slipped(rng, true, 0.15, 0)
+    true[:, 0] = given[:, 0] = True
+    found = audit.judge(inputs[:, 1:], given.astype(int), labels_are="outcomes")
+    assert f1_score((given != true).any(1), found.flag != "") > 0.75
+
+
+def test_rare_labels_prove_no_mistakes():
+    rng = np.random.default_rng(0)
+    true = np.hstack([rng.random((300, 4)) < 0.3, np.eye(300, 100)]).astype(bool)
+    inputs = 8 * true[:, :4] + rng.normal(size=(300, 4))
+    assert judged(inputs, true).noise_rate_range[0] == 0
+
+
+def test_labels_that_are_mostly_flagged_are_named():
+    given = np.array([[1, 1, 0], [1, 0, 0], [1, 0, 1], [0, 0, 1]], np.uint8)
+    mended = np.array([[1, 1, 0], [1, 1, 0], [1, 1, 0], [1, 0, 0]], np.uint8)
+    (caution,) = _cautions.of_flagged_labels(given, mended, "abc")
+    assert caution.startswith("most uses of labels 'b', 'c' are flagged")
 
 
 def test_labels_that_the_inputs_do_not_predict_are_not_accused():
@@ -153,6 +182,16 @@ def test_a_run_judges_a_new_batch(tickets, count):
     found = audit.find_issues(batch, using=folder / "run", progress=False)
     wrong = (given != true).any(1)[1200 : 1200 + count]
     assert wrong[found.ranking[: wrong.sum()]].mean() > 0.75
+
+
+def test_a_run_that_starts_from_another_reads_and_scores_sets_as_it_did(tickets, tmp_path):
+    folder, found, *_ = tickets
+    for name, file in (("train", "batch"), ("valid", "test"), ("test", "test")):
+        shutil.copy(folder / f"{file}.csv", tmp_path / f"{name}.csv")
+    run = fit(None, tmp_path, start_from=found.run, loss="ce", epochs=1, **QUIET)
+    assert run.classes == tuple(NAMES) and len(run.labels) == 300
+    for figure in ("accuracy", "f1"):
+        assert run.result[f"val_{figure}"] == run.result[f"test_{figure}"]
 
 
 def test_a_named_loss_is_a_yes_or_no_for_each_label(tmp_path):
