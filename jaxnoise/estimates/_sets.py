@@ -61,7 +61,7 @@ def most_probable(
     least = {k: np.full(np.shape(v), 0 if k == "weights" else -np.inf) for k, v in start.items()}
     data, spreads = jax.device_put(data), dict(spreads)
 
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+    def loss(flat: Any) -> tuple[float, np.ndarray]:
         value, slopes = _with_prior(misfit, unravel(flat.astype(np.float32)), spreads, data)
         return float(value), np.concatenate(
             [np.ravel(s) for s in jax.tree.leaves(slopes)], dtype=float
