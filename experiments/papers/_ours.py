@@ -92,8 +92,11 @@ EXPERIMENTS = (
         (mnist_table(),),
         borrowed_rows=MNIST_RIVALS,
         finding="DGCE and `auto_dgce` lead at 60% noise, and `auto_dgce` under asymmetric noise. "
-        "At 80%, DGCE collapses as GCE does.",
+        "At 80%, `auto_dgce` leads by 12 points, and DGCE collapses as GCE does.",
         notes={
+            "mnist/auto_dgce/sym80": "it ran on a draft of release 3.0 (commit 3f72fbf), which has "
+            "the present rule. Other jobs shared its cores, so it took about three times as long "
+            "as the other cells.",
             "mnist/dgce/sym80": "it reaches 93% and then falls to chance by the fifteenth epoch, "
             "as GCE does here and in the published table. The likely cause is that the gradient of "
             "so few right labels cannot hold out against this recipe's weight decay of 0.01.",
