@@ -28,7 +28,7 @@ def commands(block):
 
 def script_of(page):
     """The page's Python and, where it is a session to follow, its commands in between."""
-    is_session = page.name.startswith(("tutorial-", "cli."))
+    is_session = page.name.startswith(("tutorial-", "reference."))
     lines = ["import subprocess, sys"]
     for language, block in blocks(page, "(python|sh)" if is_session else "(python)"):
         run = "subprocess.run([sys.executable, '-m', 'jaxnoise', *{}], check=True)"

@@ -55,6 +55,7 @@ def test_each_name_has_one_path_and_a_docstring():
     assert [path for path, value in PUBLIC.items() if not value.__doc__] == []
 
 
-def test_the_api_page_names_everything():
-    page = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
+def test_the_reference_names_everything():
+    docs = Path(__file__).parents[1] / "docs"
+    page = (docs / "reference.md").read_text("utf-8") + (docs / "losses.md").read_text("utf-8")
     assert [path for path in PUBLIC if f"`{path.rpartition('.')[2]}`" not in page] == []

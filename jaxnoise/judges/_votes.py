@@ -22,7 +22,7 @@ _GUESS_VOTES = 4.0
 # How many votes on each class the simpler account may weigh as, in an annotator's own table.
 _LEANINGS = (2.0, 8.0, 32.0, 128.0, 1024.0)
 # The correlation of errors on one example, among people and models. Votes cannot show it, since a
-# shared mistake looks like agreement. In the real crowds of docs/findings.md it is 0.1 and 0.2.
+# shared mistake looks like agreement. In the real crowds of docs/labels.md it is 0.1 and 0.2.
 SHARED_ERROR = 0.2
 
 
