@@ -1,7 +1,7 @@
 """Measure the audit, with no settings, beside cleanlab on public data.
 
 pip install cleanlab                                  # optional: without it, ours alone
-python -m experiments.compare_cleanlab --tables DIR   # every case; docs/audit.md names the files
+python -m experiments.compare_cleanlab --tables DIR   # every case; audit.md names the files
 python -m experiments.compare_cleanlab --only fashion # those whose name holds this text
 python -m experiments.compare_cleanlab --show         # the stored table
 python -m experiments.compare_cleanlab --cifar10n N   # the first N images of CIFAR-10N

@@ -1,9 +1,11 @@
 """Audits from what your own model made of each example."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import scipy.special
 from numpy.typing import ArrayLike
 
 from jaxnoise._errors import InputError
@@ -14,7 +16,9 @@ from jaxnoise.estimates._internal import chunks, one_hot
 from jaxnoise.judges._internal import (
     Context,
     Findings,
+    LabelSets,
     OneLabel,
+    Opinion,
     Verdict,
     are_probabilities,
     assumed,
@@ -38,7 +42,8 @@ def from_probabilities(
     Args:
         probs: ``[N, K]``, from a model that did not train on the row that it predicts, as
             scikit-learn's ``cross_val_predict`` gives. In-sample ones hide wrong labels.
-        labels: The given labels, ``[N]``.
+        labels: The given labels, ``[N]``. If several may apply, a matrix ``[N, K]`` of 0 and 1,
+            and then ``probs`` has each label's own probability.
         classes: The label value of each column. By default the sorted labels, as in
             scikit-learn, or ``0`` to ``K - 1`` if some of those never occur.
         labels_are: ``"judgements"`` if the labels were made by looking at what your model saw.
@@ -59,6 +64,12 @@ def from_probabilities(
             f"column for each of at least two classes"
         )
     table = table.astype(np.float64)
+    if isinstance(labels, list) and len(set(map(np.shape, labels))) > 1:
+        raise InputError(
+            "give several labels an example as a matrix of 0 and 1, shaped as probs is"
+        )
+    if np.shape(labels) == table.shape and (np.sum(labels, 1) != 1).any():
+        return _of_sets(table, np.asarray(labels), classes, labels_are)
     if not (valid := are_probabilities(table)).all():
         raise InputError(
             f"row {valid.argmin()} of probs is not probabilities that sum to 1; "
@@ -66,6 +77,24 @@ def from_probabilities(
         )
     labelling = OneLabel(_labelled(labels, classes, table.shape), assumed(labels_are))
     opinions = [opinion("your model", table, table.shape)]
+    return warned(labelling.findings(labelling.weigh(lambda _: opinions, Context())))
+
+
+def _of_sets(
+    probs: np.ndarray, labels: np.ndarray, classes: Sequence[Any] | None, labels_are: str
+) -> Findings:
+    if not (np.isin(labels, (0, 1)).all() and ((probs >= 0) & (probs <= 1)).all()):
+        raise InputError(
+            "for several labels an example, labels holds 0 and 1, and probs lies between them; "
+            "if these are logits, take their sigmoid"
+        )
+    names = range(probs.shape[1]) if classes is None else classes
+    one = _labelled(np.resize(names, len(probs)), names, probs.shape)
+    schema = dataclasses.replace(one.schema, kind="set")
+    train = dataclasses.replace(one, labels=labels.astype(np.uint8), schema=schema)
+    labelling = LabelSets(train, assumed(labels_are))
+    logits = scipy.special.logit(probs.clip(1e-4, 1 - 1e-4))
+    opinions = [Opinion("your model", logits.__getitem__)]
     return warned(labelling.findings(labelling.weigh(lambda _: opinions, Context())))
 
 

@@ -119,6 +119,18 @@ def test_labels_that_are_mostly_flagged_are_named():
     assert caution.startswith("most uses of labels 'b', 'c' are flagged")
 
 
+def test_a_models_own_probabilities_judge_sets():
+    rng = np.random.default_rng(0)
+    inputs, true = sets(rng)
+    given = slipped(rng, true)
+    probs = 1 / (1 + np.exp(8 - 4 * inputs[:, [0, 0, 2, 3, 4, 5]]))
+    found = audit.from_probabilities(probs, given, classes=NAMES)
+    assert list(found.labels) == list(map(frozenset, named(given)))
+    assert f1_score((given != true).any(1), found.flag == "likely") > 0.75
+    with pytest.raises(InputError, match="as a matrix of 0 and 1"):
+        audit.from_probabilities(probs, named(given))
+
+
 def test_labels_that_the_inputs_do_not_predict_are_not_accused():
     rng = np.random.default_rng(0)
     inputs, true = sets(rng)

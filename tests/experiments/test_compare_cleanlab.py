@@ -36,5 +36,5 @@ def test_the_manual_shows_the_stored_figures():
 
     checked = checked_labels.markdown(json.loads(checked_labels.RESULTS.read_text()))
 
-    manual = (Path(__file__).parents[2] / "docs" / "audit.md").read_text()
+    manual = (Path(__file__).parents[2] / "experiments" / "audit.md").read_text()
     assert table in manual and checked in manual
