@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from jaxnoise.runs._internal import Run, load_run
     from jaxnoise.training._internal import Optimizer, pmap_trainer
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"
 __all__ = [
     "DataWarning",
     "InputError",
