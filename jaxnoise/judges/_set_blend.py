@@ -39,11 +39,13 @@ _NO_SLIPS = -12.0  # Added to their log odds.
 _FOLDS = 5
 _PAIRS_ASSUMED = 3  # Each pair of labels is taken to have met this often as chance would have it.
 _FEWEST_USES = 10  # Of a label whose slips count as proven.
-_MANY_SLIPS = 0.1  # With this share of the sets proven wrong by slips, nobody is taken to guess.
+# Slips explain some of the judges' disagreement with the labels. From the first of these shares on,
+# the labeller is taken to guess less often, and from the second not at all.
+_FEW_SLIPS, _MANY_SLIPS = 0.2, 0.35
 
 
 class _Rows(NamedTuple):
-    scores: Any  # [judges, rows, K], standardised.
+    scores: Any  # [2 * judges, rows, K]
     company: Any  # [rows, K]: the log odds that the example's other labels add.
     given: Any  # [rows, K]
     start: Any  # [K] or [rows, K]: the log odds before the judges have their say.
@@ -117,7 +119,7 @@ class SetBlend:
         # Too few rows cannot correct a trained model, so they tell only of the slips.
         spreads = _SPREADS | ({} if recalibrate else {"bias": 0.05, "own_bias": 0.05})
         start: Values = {k: np.zeros(labels if k.startswith("own") else ()) for k in _SPREADS}
-        start |= {"weights": np.full(len(judges) + 1, 1 / len(judges)), "sizes": np.zeros(2)}
+        start |= {"weights": np.full(2 * len(judges) + 1, 0.5 / len(judges)), "sizes": np.zeros(2)}
         self._values = most_probable(_misfit, start, spreads, sample).values
         belief = _read(self._values, sample)[0].belief
         self._count_pairs(rows, np.asarray(chances_of(belief, sample.given)[0]))
@@ -147,8 +149,11 @@ class SetBlend:
         # Outcomes are right until their slips stand well out from chance.
         judged = labels_are == "judgements"
         self.presence = max(judged, ramp(errors_from_zero, 2.5, 3.5), 0.01) * self.beats_chance
-        self.rate *= self.presence
-        self.guessing = GUESSING * ramp(slips, _MANY_SLIPS, 0) * judged * self.beats_chance
+        self.rate *= min(self.presence, ramp(errors_from_zero, 2, 3.5))
+        disagreement = float(chances_of(reading.belief, sample.given)[1].mean())
+        explained = self.rate / (disagreement + 1e-6)
+        self.guessing = GUESSING * ramp(explained, _MANY_SLIPS, _FEW_SLIPS)
+        self.guessing *= judged * self.beats_chance
         chances = np.asarray(chances_of(reading.alone, sample.given)[0])
         self.strength = float(
             chances.var(0).sum() / (chances.mean(0) * (1 - chances.mean(0))).sum()
@@ -158,8 +163,9 @@ class SetBlend:
         return np.array([judge.scores(rows) for judge in self._judges], np.float32)
 
     def _rows(self, rows: np.ndarray, raw: np.ndarray) -> _Rows:
-        # A regression's highest scores lie far out, much farther than their log odds do.
-        scores = np.arcsinh((raw - self._centre) / self._unit)
+        scores = (raw - self._centre) / self._unit
+        # The highest scores may lie farther out than their log odds do, so the fit gets both forms.
+        scores = np.concatenate([scores, np.arcsinh(scores)])
         given = self._given[rows].astype(np.float32)
         start = scipy.special.logit(self._shares) if self._recalibrate else raw[0]
         return _Rows(
@@ -190,7 +196,7 @@ class SetBlend:
         return company
 
     def shares(self) -> dict[str, float]:
-        weights = self._values["weights"][:-1]
+        weights = self._values["weights"][:-1].reshape(2, -1).sum(0)
         return judges_shares(self._judges, weights / max(weights.sum(), 1e-9))
 
     def read(self, rows: np.ndarray) -> SetReading:
