@@ -15,8 +15,9 @@ from jaxnoise.judges._set_blend import SetBlend
 _WEAK = 0.6  # The strength below which the judges are wrong about as often as a poor labeller.
 
 PICKED = (
-    "nearly every trusted label is a correction, so they are not taken as a random sample; to "
-    "measure the share of wrong labels, check rows at random"
+    "the trusted labels are nearly all corrections, or far more or less suspect than the others, "
+    "so they are not taken as a random sample; to measure the share of wrong labels, check rows "
+    "at random"
 )
 
 

@@ -59,10 +59,10 @@ def taught_sets(
 
     def rows_of(rows: np.ndarray, picked: np.ndarray) -> _Rows:
         reading = blend.read(rows)
-        terms = np.array([reading.belief.logits - usual, judge[rows]], np.float32)
+        terms = np.array([reading.alone.logits - usual, judge[rows]], np.float32)
         return _Rows(reading.posterior, terms, given[rows].astype(np.float32), np.float32(picked))
 
-    usual = blend.read(checked).belief.logits.mean(0)
+    usual = blend.read(checked).alone.logits.mean(0)
     start: Values = dict.fromkeys(("slopes", "bias", "sizes"), np.zeros(2))
     start |= {"own_bias": np.zeros((2, given.shape[1])), "intact": 0.0, "picked": 0.0}
     data = rows_of(checked, ~random[checked]), answers

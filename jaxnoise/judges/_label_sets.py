@@ -22,9 +22,12 @@ class LabelSets(Labelling):
         return Targets(matrix, self.train.strata, exclusive=False)
 
     def weigh(self, ask: Ask, context: Context) -> Verdict:
-        given, known, random = self.given, self.known, self.random
+        given, known = self.given, self.known
         blend = SetBlend(
             ask(self.targets), given, self.labels_are, context.groups, self.recalibrate
+        )
+        random = self.random(
+            lambda rows: np.asarray(blend.read(rows).belief.log_chance(given[rows]))
         )
         is_checked = bool(random.sum() >= FEWEST_RANDOM)
         taught = None
@@ -63,6 +66,7 @@ class LabelSets(Labelling):
             bounds,
             tiers=TIERS if blend.beats_chance or is_checked else None,
             cautions=tuple(_cautions.of_verdict(blend, self.labels_are, checked, False)),
+            checked=len(checked),
             beliefs=Beliefs(np.broadcast_to(np.arange(given.shape[1]), given.shape), lesson),
             judges=blend.shares(),
             thresholds=best_thresholds(belief, truth),

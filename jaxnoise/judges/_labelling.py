@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.stats
 
 from jaxnoise._messages import as_sentence
 from jaxnoise.data import Dataset
@@ -24,6 +25,9 @@ TIERS = (0.5, 0.1)
 # Whatever the scores, this share of the labels is put up for review: no data is declared clean.
 ALWAYS_REVIEWED = 0.01
 _MOST_WRONG = 0.9
+# A random row is more suspect than another half of the time. Checked rows are not random if they
+# depart from that by this much, and luck would do so this seldom.
+_UNUSUAL, _LUCK, _COMPARED = 0.15, 1e-4, 1000
 
 
 class Context(NamedTuple):
@@ -44,6 +48,7 @@ class Verdict(NamedTuple):
     noise_rate_range: tuple[float, float]
     tiers: tuple[float, float] | None  # The scores above which a label is likely, and doubtful.
     cautions: tuple[str, ...] = ()
+    checked: int = 0  # The size of the random checked sample.
     beliefs: Beliefs | None = None
     judges: dict[str, float] | None = None
     support: np.ndarray | None = None  # [N]: the belief in the label, by the inputs alone.
@@ -92,13 +97,22 @@ class Labelling(abc.ABC):
     def corrected(self) -> np.ndarray:
         return (self.given != self.labels).reshape(len(self.train), -1).any(1)
 
-    @property
-    def random(self) -> np.ndarray:
-        """Which were checked at random. A file of little but corrections was picked by hand."""
-        if (trusted := self.train.trusted) is None:
-            return np.zeros(len(self.train), bool)
-        corrections = np.sum(self.corrected & trusted.spot_check)
-        return trusted.spot_check & (corrections <= _MOST_WRONG * trusted.spot_check.sum())
+    def random(self, support: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Which were checked at random. ``support`` gives the judges' belief in some rows' labels.
+
+        A file of little but corrections was picked by hand, and so was the top of a ranking.
+        """
+        trusted, count = self.train.trusted, len(self.train)
+        if trusted is None or not (claimed := np.flatnonzero(trusted.spot_check)).size:
+            return np.zeros(count, bool)
+        rng = np.random.default_rng(0)
+        some, others = (np.sort(rng.permutation(rows)[:_COMPARED]) for rows in (claimed, count))
+        test = scipy.stats.mannwhitneyu(support(some), support(others), method="asymptotic")
+        more_suspect = 1 - test.statistic / len(some) / len(others)
+        is_unusual = test.pvalue < _LUCK and abs(more_suspect - 0.5) > _UNUSUAL
+        return trusted.spot_check & (
+            not is_unusual and self.corrected[claimed].mean() <= _MOST_WRONG
+        )
 
     @property
     def skipped(self) -> int:
@@ -123,7 +137,7 @@ class Labelling(abc.ABC):
         else:
             mended = _where(likely, verdict.rival, labels)
             cautions += tuple(_cautions.of_flagged_labels(labels, mended, names))
-        if train.trusted and train.trusted.spot_check.sum() > self.random.sum():
+        if train.trusted and train.trusted.spot_check.sum() > verdict.checked:
             cautions += (_cautions.PICKED,)
         return Findings(
             classes=train.classes,
@@ -142,7 +156,7 @@ class Labelling(abc.ABC):
             annotators=verdict.annotators,
             beliefs=verdict.beliefs,
             labels_are=self.labels_are,
-            checked=int(self.random.sum()),
+            checked=verdict.checked,
             kind=train.schema.kind,
             **more,
         )

@@ -36,7 +36,7 @@ class OneLabel(Labelling):
         )
 
     def weigh(self, ask: Ask, context: Context) -> Verdict:
-        train, given, classes, random = self.train, self.given, self.train.num_classes, self.random
+        train, given, classes = self.train, self.given, self.train.num_classes
         known = np.where(self.known, self.labels, -1)
         blend = self._blend(ask(self.targets), context)
         if train.votes is None:
@@ -46,6 +46,7 @@ class OneLabel(Labelling):
             first = voted(train.votes, blend, known)(np.arange(len(given))).truth.argmax(0)
             blend = self._blend(ask(self._targets(np.where(known >= 0, known, first))), context)
             read = voted(train.votes, blend, known)
+        random = self.random(lambda rows: blend.read(rows)[0][given[rows], np.arange(len(rows))])
         is_checked = bool(random.sum() >= FEWEST_RANDOM)
         if is_checked and context.similarity:
             votes = [
@@ -72,6 +73,7 @@ class OneLabel(Labelling):
             cautions=tuple(
                 _cautions.of_verdict(blend, self.labels_are, checked, train.votes is not None)
             ),
+            checked=len(checked),
             beliefs=beliefs,
             judges=blend.shares(),
             support=support,

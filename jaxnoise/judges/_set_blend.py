@@ -38,7 +38,7 @@ _SPREADS = {
 _NO_SLIPS = -12.0  # Added to their log odds.
 _FOLDS = 5
 _PAIRS_ASSUMED = 3  # Each pair of labels is taken to have met this often as chance would have it.
-_FEWEST_USES = 10  # Of a label whose slips count as proven.
+_FEWEST_USES = 10  # Of a label that is judged.
 # Slips explain some of the judges' disagreement with the labels. From the first of these shares on,
 # the labeller is taken to guess less often, and from the second not at all.
 _FEW_SLIPS, _MANY_SLIPS = 0.2, 0.35
@@ -109,6 +109,7 @@ class SetBlend:
         self._judges, self._given, self._recalibrate = judges, given, recalibrate
         self._fold = (np.arange(count) if groups is None else groups) % _FOLDS
         self._shares = ((given.sum(0) + 0.5) / (count + 1)).astype(np.float32)
+        self._is_rare = (given.sum(0) < _FEWEST_USES) & recalibrate
         self._pairs = np.zeros((_FOLDS, labels, labels), np.float32)
         raw = self._raw(rows)
         self._centre, self._unit = raw.mean(1, keepdims=True), raw.std(1, keepdims=True)
@@ -137,15 +138,10 @@ class SetBlend:
         flawless = sample._replace(slips=np.float32(_NO_SLIPS))
         errors_from_zero = math.sqrt(2 * max(gain_over(flawless), 1e-6) / crowding)
 
-        reading = _read(self._values, sample)[0]
+        reading = self._reading(sample)
         self.rate = float(chances_of(reading.posterior, sample.given)[1].mean()) * self.beats_chance
         proven = max(1 - ERRORS_BELOW / errors_from_zero - MARGIN, 0) * recalibrate
-        slips = self.rate * proven
-        # The judges can hardly learn a rare label, so its right uses look like extra ones.
-        is_rare = given.sum(0) < _FEWEST_USES
-        logits = np.where(is_rare, np.where(sample.given, 20, -20), reading.posterior.logits)
-        common = chances_of(reading.posterior._replace(logits=np.float32(logits)), sample.given)[1]
-        self.floor = min(slips, float(common.mean()) * proven)
+        self.floor = self.rate * proven
         # Outcomes are right until their slips stand well out from chance.
         judged = labels_are == "judgements"
         self.presence = max(judged, ramp(errors_from_zero, 2.5, 3.5), 0.01) * self.beats_chance
@@ -200,4 +196,14 @@ class SetBlend:
         return judges_shares(self._judges, weights / max(weights.sum(), 1e-9))
 
     def read(self, rows: np.ndarray) -> SetReading:
-        return _read(self._values, self._rows(rows, self._raw(rows)))[0]
+        return self._reading(self._rows(rows, self._raw(rows)))
+
+    def _reading(self, rows: _Rows) -> SetReading:
+        """The judges can hardly learn a rare label, so it stays as it was given."""
+        belief, posterior, alone = _read(self._values, rows)[0]
+        certain = np.where(rows.given, np.float32(20), np.float32(-20))
+        belief, posterior = (
+            sets._replace(logits=np.where(self._is_rare, certain, sets.logits))
+            for sets in (belief, posterior)
+        )
+        return SetReading(belief, posterior, alone)

@@ -196,3 +196,14 @@ def test_hard_examples_between_two_classes_are_not_taken_for_junk():
     found = audit.judge(inputs, true ^ (rng.random(ROWS) < 0.2), labels_are="judgements")
 
     assert (found.finding == "no class").mean() < 0.005
+
+
+def test_the_top_of_the_ranking_is_not_taken_for_a_random_sample():
+    inputs, true = clouds(rng := np.random.default_rng(0))
+    given = np.where(rng.random(ROWS) < 0.04, (true + 1) % CLASSES, true)
+    top = audit.judge(inputs, given).ranking[:100]
+    found = audit.judge(
+        inputs, given, trusted=dict(zip(top.tolist(), true[top].tolist(), strict=True))
+    )
+    assert found.checked == 0 and "not taken as a random sample" in " ".join(found.cautions)
+    assert found.noise_rate_range[0] <= (given != true).mean() < (given != true)[top].mean() / 4

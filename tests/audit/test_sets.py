@@ -233,3 +233,11 @@ def test_joined_cells_are_not_taken_for_classes():
     labels = ["billing", "refund", "billing#refund"] * 10
     with pytest.raises(InputError, match="--label-separator '#'"):
         audit.find_issues((np.eye(30), labels), **QUIET)
+
+
+def test_a_label_with_few_uses_is_not_accused():
+    inputs, true = sets(np.random.default_rng(0))
+    rare = np.eye(len(true), 40, dtype=bool)
+    found = judged(inputs, np.hstack([true, rare]))
+    np.testing.assert_allclose(found.chances[:, -40:], rare, atol=1e-3)
+    assert (found.flag[:40] == "likely").mean() < 0.2

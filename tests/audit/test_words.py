@@ -90,6 +90,8 @@ def test_predictions_are_valid_even_for_words_never_seen(audited):
     assert found.run.result["test_f1"] > 0.9
     strange = [["Lee1", "Ann2", "York1", "w3", "New"], ["Ann0"], ["?", "\u200b"]]
     assert are_valid(found.run.predict(pd.DataFrame({"tokens": strange})), strange, "BIOES")
+    with pytest.raises(InputError, match="a list of each sentence's words"):
+        found.run.predict("Ann0 met Lee1")
     batch = audit.find_issues(table(tokens[200:], given[200:]), using=found.run, progress=False)
     wrong = batch.labels != np.concatenate(true[200:])
     assert wrong[batch.ranking[: wrong.sum()]].mean() > 0.8
