@@ -102,7 +102,14 @@ def unbroken(request):
 
 
 def test_every_method_is_tested_here():
-    assert set(methods.names()) - set(METHODS) == {"plain", "crossfit", "judged", "judged_ridge"}
+    assert set(methods.names()) - set(METHODS) == {
+        "plain",
+        "crossfit",
+        "judged",
+        "judged_ridge",
+        "judged_sets",
+        "judged_words",
+    }
 
 
 @pytest.mark.slow
