@@ -2,7 +2,8 @@
 
 Beside a run lie the logits that its release gave (NAME.npy) and, for some, the losses of an
 unbroken run of that release (NAME-losses.json). ``format-2`` is from just before release 2.0, and
-``release-2.0`` holds the audits of that release itself, which have the same format.
+``release-2.0`` holds the audits of that release itself, which have the same format. Likewise for
+``format-3`` and ``release-3.0``.
 """
 
 import csv
@@ -39,10 +40,13 @@ RUNS = {
 }
 DOWNLOADS = {"format-1/frozen", "format-2/frozen"}
 AUDITS = [
-    ("table", "plants.csv", {}),
-    ("reviewed", "plants.csv", {"trusted": "fixed-labels.csv"}),
-    pytest.param("text", "messages.csv", {}, marks=pytest.mark.slow),
-    pytest.param("photos", "../format-1/photos", {}, marks=pytest.mark.slow),
+    ("release-2.0/table", "plants.csv", {}),
+    ("release-2.0/reviewed", "plants.csv", {"trusted": "fixed-labels.csv"}),
+    pytest.param("release-2.0/text", "messages.csv", {}, marks=pytest.mark.slow),
+    pytest.param("release-2.0/photos", "../format-1/photos", {}, marks=pytest.mark.slow),
+    ("release-3.0/sets", "sets.jsonl", {}),
+    ("release-3.0/words", "words.conll", {}),
+    pytest.param("release-3.0/wording", "codes.csv", {}, marks=pytest.mark.slow),
 ]
 
 
@@ -111,9 +115,9 @@ def test_a_finished_audit_predicts_and_is_audited_again_without_training(copy_of
 
 
 @pytest.mark.filterwarnings("ignore::jaxnoise.DataWarning")
-@pytest.mark.parametrize(("name", "source", "options"), AUDITS)
-def test_an_audit_of_release_2_predicts_and_is_audited_again(name, source, options, copy_of):
-    copy_of(f"release-2.0/{name}")
+@pytest.mark.parametrize(("key", "source", "options"), AUDITS)
+def test_a_releases_audit_predicts_and_is_audited_again(key, source, options, copy_of):
+    name = copy_of(key)
     weights = contents(f"{name}/checkpoints")
     with Path(name, "issues.csv").open(encoding="utf-8-sig") as file:
         written = {row["id"]: row["label"] for row in csv.DictReader(file)}
@@ -122,7 +126,7 @@ def test_an_audit_of_release_2_predicts_and_is_audited_again(name, source, optio
 
     found = audit.find_issues(source, name, progress=False, **options)
 
-    assert dict(zip(map(str, found.ids), found.labels, strict=True)) == written
+    assert dict(zip(map(str, found.ids), map(str, found.labels), strict=True)) == written
     assert contents(f"{name}/checkpoints") == weights
 
 
@@ -148,6 +152,17 @@ def test_the_decisions_that_release_2s_page_saved_still_apply(copy_of):
     assert [labels.get(row) for row in (80, 4, 66, 17, 42)] == [
         "reed", "moss", "fern", "fern", None
     ]  # fmt: skip
+
+
+def test_decisions_with_release_3s_fingerprints_find_their_rows(copy_of):
+    copy_of("release-3.0/sets")
+    rows = Path("sets.jsonl").read_text().splitlines()
+    Path("reversed.jsonl").write_text("\n".join(reversed(rows)))
+    data.clean("reversed.jsonl", "fixed-labels.csv", "cleaned.jsonl")
+    wanted = [json.loads(row) for row in rows]
+    wanted[0]["label"], wanted[1]["label"] = ["tall", "dry"], []
+    del wanted[2]
+    assert list(map(json.loads, Path("cleaned.jsonl").read_text().splitlines())) == wanted[::-1]
 
 
 @pytest.mark.slow

@@ -94,7 +94,7 @@ def test_running_out_of_memory_says_what_to_reduce(monkeypatch):
 
 
 def test_labels_that_are_really_ids_are_refused():
-    ids = np.arange(9000) % 8000
+    ids = np.char.add("customer ", (np.arange(9000) % 8000).astype(str))
     with pytest.raises(InputError, match=r"8,000 classes leave most classes with one.* an id"):
         fit((np.zeros((len(ids), 1)), ids))
 
