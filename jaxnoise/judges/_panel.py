@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from jaxnoise.estimates._internal import assign_folds, chunks, in_parallel
+from jaxnoise.estimates._internal import assign_folds
 from jaxnoise.judges._discriminants import Ridge, RowFunction
 from jaxnoise.judges._neighbours import Neighbours
 
@@ -67,14 +67,12 @@ def panel(
     opinions = [
         Opinion("neighbours", lambda rows: np.log((graph[rows] @ matrix).toarray() + extra))
     ]
-    nearby = np.empty_like(points)
-    in_parallel(lambda part: np.copyto(nearby[part], graph[part] @ points), chunks(*points.shape))
     for name, inputs, kernel in (
-        ("linear", points, False),
-        ("linear over neighbours", nearby, False),
-        ("kernel", points, True),
+        ("linear", points.__getitem__, False),
+        ("linear over neighbours", lambda rows: graph[rows] @ points, False),
+        ("kernel", points.__getitem__, True),
     ):
-        both = Ridge(inputs.__getitem__, matrix, fold, kernel, targets.exclusive).scores
+        both = Ridge(inputs, matrix, fold, kernel, targets.exclusive).scores
         opinions += _pair(name, both, count, classes)[: 1 + targets.exclusive]
     if columns is not None and _suit_trees(columns, classes) and fold.max() > 0:
         votes = _tree_votes(columns, targets, fold)
