@@ -68,7 +68,7 @@ def from_probabilities(
         raise InputError(
             "give several labels an example as a matrix of 0 and 1, shaped as probs is"
         )
-    if np.shape(labels) == table.shape and (np.sum(labels, 1) != 1).any():
+    if np.shape(labels) == table.shape and (np.asarray(labels).sum(1) != 1).any():
         return _of_sets(table, np.asarray(labels), classes, labels_are)
     if not (valid := are_probabilities(table)).all():
         raise InputError(
