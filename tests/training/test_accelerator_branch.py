@@ -34,7 +34,10 @@ def traced_steps(monkeypatch, devices, **changes):
     monkeypatch.setattr(Feed, "_fits_on_device", lambda self: True)
     usual = {"loss": None, "transform": CROP_AND_FLIP, "epochs": 8, "batch_size": 128}
     asked = options(devices=devices, **usual | changes)
-    trainer = _trainer.Trainer(complete(ask(pictures(300), model=models.cnn4(3), **asked)))
+    images, labels = pictures(300)
+    if changes["method"] == "judged_sets":
+        labels = labels[:, None] != [0, 1, 2]
+    trainer = _trainer.Trainer(complete(ask((images, labels), model=models.cnn4(3), **asked)))
     for _ in range(asked["epochs"]):
         trainer.train_epoch(lambda epochs: None)
     assert traced

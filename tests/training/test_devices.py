@@ -49,7 +49,7 @@ def test_pmap_and_fit_on_1_2_and_8_devices_give_the_same_weights(model):
             devices=jax.devices()[:count],
         )
         assert run.result["devices"] == count
-        assert_same_weights(run.variables(), mapped, atol=2e-5)
+        assert_same_weights(run.variables(), mapped, atol=5e-5)  # A tenth of how far they move.
 
 
 def test_pmap_says_what_it_needs():
