@@ -26,7 +26,9 @@ def compute(
     encoder: Encoder | WordEncoder, examples: Any, rows: np.ndarray
 ) -> Generator[Encoded, None, None]:
     """Yields the features of these rows of ``examples``, a batch at a time and in any order."""
-    mesh = Mesh(_devices()[: len(rows)], ("batch",))
+    # All the devices or one, since each other number would be compiled anew.
+    devices = _devices()
+    mesh = Mesh(devices if len(rows) >= len(devices) else devices[:1], ("batch",))
     split = NamedSharding(mesh, PartitionSpec("batch"))
     variables = jax.device_put(encoder.variables, NamedSharding(mesh, PartitionSpec()))
     programs: dict[tuple[int, ...], Any] = {}
