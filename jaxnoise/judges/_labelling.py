@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.stats
 
 from jaxnoise._messages import as_sentence
 from jaxnoise.data import Dataset
@@ -105,6 +104,8 @@ class Labelling(abc.ABC):
         trusted, count = self.train.trusted, len(self.train)
         if trusted is None or not (claimed := np.flatnonzero(trusted.spot_check)).size:
             return np.zeros(count, bool)
+        import scipy.stats  # It is slow to load, and only a checked sample needs it.
+
         rng = np.random.default_rng(0)
         some, others = (np.sort(rng.permutation(rows)[:_COMPARED]) for rows in (claimed, count))
         test = scipy.stats.mannwhitneyu(support(some), support(others), method="asymptotic")

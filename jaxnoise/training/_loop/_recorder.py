@@ -127,9 +127,9 @@ class Recorder:
         _metrics.warn_of_lost_classes(np.asarray(state.tracker.predicted), spec.train)
         result = self._result(run)
         if self.written:
-            if not self.written.result():
+            if not (earlier := self.written.result()):
                 self.written.write_familiar(familiar)
-            result = self.written.result() or result  # A finished run keeps its own hardware.
+            result = earlier or result  # A finished run keeps its own hardware.
             self.written.write_result(result)
         self.placement.wait_for_hosts("result written")
         return dataclasses.replace(run, result=result)
